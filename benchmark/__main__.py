@@ -1,0 +1,5 @@
+"""`python -m covbench.benchmark` is the `covbench` command."""
+
+from .cli import main
+
+main()

@@ -1,0 +1,31 @@
+"""The `covbench` command."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from ..datamodules.errors import DataError
+from . import commands
+from .errors import InputError
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Benchmark COVID-19 chest CT methods. For research, not for diagnosis.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for found in pkgutil.iter_modules(commands.__path__):
+    app.add_typer(importlib.import_module(f"{commands.__name__}.{found.name}").app)
+
+
+def main() -> None:
+    """Run the command line. Expected errors end it with a message and no traceback."""
+    try:
+        app()
+    except (InputError, DataError, OSError) as error:
+        typer.secho(str(error), err=True, fg="red")
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,31 @@
+"""`covbench list`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from ..suite import load_suites
+
+app = typer.Typer()
+
+
+@app.command("list")
+def list_suites(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead.")] = False,
+) -> None:
+    """Show the suites and their methods."""
+    suites = load_suites("all")
+    if as_json:
+        shown = {"name", "title", "source", "public_data", "protocol", "methods"}
+        typer.echo(json.dumps([suite.model_dump(include=shown) for suite in suites], indent=1))
+        return
+    for suite in suites:
+        typer.secho(f"{suite.name}: {suite.title}", bold=True)
+        for name, entry in suite.methods.items():
+            when = {
+                (): " (on request)",
+                ("real",): " (on real data)",
+                ("phantom",): " (on the phantom, or on request)",
+            }.get(entry.default_on, "")
+            typer.echo(f"  {name:<26}{entry.title}{when}")

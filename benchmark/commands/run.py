@@ -1,0 +1,74 @@
+"""`covbench run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from ..request import Budget, Precision, Request, Split
+
+FAILED, INTERRUPTED = 1, 130
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    suite: Annotated[str, Option(help="A suite's name, `all`, or a YAML file.")] = "all",
+    data: Annotated[
+        list[Path] | None, Option(help="A data folder; repeatable. Without it: the phantom.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="The run folder.", show_default="runs/...")] = None,
+    budget: Annotated[
+        Budget | None, Option(help="How much to train.", show_default="paper on CUDA, else quick")
+    ] = None,
+    split: Annotated[Split, Option(help="Keep patients whole, or as the paper did.")] = "patient",
+    methods: Annotated[str, Option(help="Names separated by commas, or `all`.")] = "",
+    overrides: Annotated[
+        list[str] | None, Option("--set", help="KEY=VALUE or METHOD.KEY=VALUE; repeatable.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="Seeds training; folds stay the same.")] = 0,
+    device: Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    precision: Annotated[Precision, Option(help="auto takes bf16 where it is native.")] = "auto",
+    workers: Annotated[int | None, Option(min=1, help="Trials at once.")] = None,
+    threads: Annotated[int, Option(min=1, help="Threads in each trial. Changes results.")] = 1,
+    keep_weights: Annotated[bool, Option("--keep-weights", help="Save each trial's.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show the plan; train nothing.")] = False,
+) -> None:
+    """Train and score the methods of a suite, and write a leaderboard."""
+    from .. import terminal
+    from ..plan import make_plan
+    from ..runner import execute, pending_trials
+
+    request = Request(
+        suite=suite,
+        data=data or (),
+        out=out,
+        budget=budget,
+        split=split,
+        methods=methods.replace(",", " ").split(),
+        overrides=overrides or (),
+        seed=seed,
+        device=device,
+        precision=precision,
+        workers=workers,
+        threads=threads,
+        keep_weights=keep_weights,
+        dry_run=dry_run,
+    )
+    plan = make_plan(request)
+    pending = pending_trials(plan)
+    terminal.show_plan(plan, pending)
+    if dry_run:
+        return
+    try:
+        with terminal.tracking(plan, pending) as tracker:
+            outcome = execute(plan, tracker)
+    except KeyboardInterrupt:
+        typer.echo("Stopped. Finished trials are kept: repeat the command to go on.", err=True)
+        raise typer.Exit(INTERRUPTED) from None
+    terminal.show_outcome(outcome)
+    if outcome.failures:
+        typer.echo(f"{len(outcome.failures)} trials failed; repeating retries them.", err=True)
+        raise typer.Exit(FAILED)

@@ -1,0 +1,70 @@
+"""Where trials run, in what precision, and how many at once."""
+
+import platform
+import re
+from dataclasses import dataclass
+
+import loky
+import psutil
+import torch
+
+from .errors import InputError
+from .methods.base import Runtime
+from .request import Budget, Request
+
+GIB = 2**30
+WORKERS_A_GPU = 12
+"""Small networks keep a core busy launching kernels long before they fill a GPU."""
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """The devices of a run, all of one kind."""
+
+    runtime: Runtime
+    gpus: tuple[int, ...]
+
+    @classmethod
+    def choose(cls, request: Request) -> "Hardware":
+        gpus = _gpus(request.device)
+        native = _has_native_bf16(gpus)
+        bf16 = native if request.precision == "auto" else request.precision == "bf16"
+        return cls(Runtime("cuda" if gpus else "cpu", bf16, request.threads), gpus)
+
+    def workers(self, budget: Budget) -> int:
+        """Return how many trials the cores and the memory carry at once."""
+        heavy = budget == "paper"
+        limits = [
+            loky.cpu_count() // self.runtime.threads,
+            psutil.virtual_memory().available // ((10 if heavy and not self.gpus else 3) * GIB),
+        ]
+        if self.gpus:
+            memory = min(torch.cuda.get_device_properties(gpu).total_memory for gpu in self.gpus)
+            share = min(WORKERS_A_GPU, max(1, memory // ((8 if heavy else 3) * GIB)))
+            limits.append(share * len(self.gpus))
+        return max(1, int(min(limits)))
+
+    def __str__(self) -> str:
+        processor = f"{loky.cpu_count()} {platform.machine()} cores"
+        if self.gpus:
+            processor = f"{len(self.gpus)} x {torch.cuda.get_device_name(self.gpus[0])}"
+        return f"{processor}, {'bf16' if self.runtime.bf16 else 'fp32'}"
+
+
+def _gpus(device: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+        raise InputError(f'--device is "{device}". Give auto, cpu, cuda or cuda:N.')
+    present = () if device == "cpu" else tuple(range(torch.cuda.device_count()))
+    chosen = tuple(gpu for gpu in present if device in ("auto", "cuda", f"cuda:{gpu}"))
+    if device.startswith("cuda") and not chosen:
+        raise InputError(
+            f"--device is {device}, but PyTorch sees {len(present)} GPUs. Use --device auto."
+        )
+    return chosen
+
+
+def _has_native_bf16(gpus: tuple[int, ...]) -> bool:
+    """Emulated bf16 is several times slower than fp32."""
+    if gpus:
+        return all(torch.cuda.get_device_capability(gpu) >= (8, 0) for gpu in gpus)
+    return bool(torch.cpu._is_avx512_bf16_supported())

@@ -1,0 +1,59 @@
+"""A board's slices and folds, as stored with a run: all that its tables need of the data."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from ..datamodules.cache import digest
+from ..datamodules.cohort import Cohort
+from ..datamodules.folds import Fold
+from ..datamodules.protocols import Experiment
+
+COLUMNS = ["image", "patient", "scan", "site", "label", "boxes", "width", "height"]
+
+
+class StoredFold(BaseModel, frozen=True):
+    """Row numbers by role."""
+
+    repeat: int
+    index: int
+    roles: dict[str, list[int]]
+
+
+class Layout(BaseModel, frozen=True):
+    """With this and the trials' records, a report needs no images."""
+
+    slices: dict[str, list[Any]]
+    folds: list[StoredFold]
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> Self:
+        folds = [
+            StoredFold(
+                repeat=fold.repeat,
+                index=fold.index,
+                roles={role: rows.tolist() for role, rows in fold.roles().items()},
+            )
+            for fold in experiment.folds
+        ]
+        return cls(slices={c: experiment.cohort.slices[c].tolist() for c in COLUMNS}, folds=folds)
+
+    def restore(self) -> tuple[Cohort, list[Fold]]:
+        """Return the cohort, without its pixels, and the folds."""
+        folds = [
+            Fold(
+                repeat=fold.repeat,
+                index=fold.index,
+                **{role: np.array(rows, np.int64) for role, rows in fold.roles.items()},
+            )
+            for fold in self.folds
+        ]
+        return Cohort("", pd.DataFrame(self.slices)), folds
+
+    def folds_digest(self) -> str:
+        return digest([fold.model_dump() for fold in self.folds])
+
+    def digest(self) -> str:
+        return digest(self.model_dump())

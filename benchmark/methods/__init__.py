@@ -1,0 +1,1 @@
+"""Everything that a suite can name as a `model`, behind one interface."""

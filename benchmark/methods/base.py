@@ -1,0 +1,85 @@
+"""The interface between the runner and a method."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import ClassVar, Generic, Literal, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from ...datamodules.cohort import Cohort, Rows
+from ...datamodules.folds import Fold
+
+Settings = TypeVar("Settings", bound=BaseModel)
+
+
+class Runtime(NamedTuple):
+    """The parts of the hardware's set-up that change results."""
+
+    device: Literal["cpu", "cuda"] = "cpu"
+    bf16: bool = False
+    threads: int = 1
+
+
+class Fitted(BaseModel, frozen=True):
+    """What training did."""
+
+    steps: int = 0
+    parameters: int = 0
+    curve: list[float] = []
+    """The mean loss over equal stretches of training."""
+
+
+class Prediction(NamedTuple):
+    """A method's outputs for N slices, in the order asked for."""
+
+    scores: NDArray[np.float64]
+    """(N,), from 0 to 1; COVID-19 from 0.5."""
+    features: NDArray[np.float32] | None = None
+    """(N, D), for the A-distance; None where sites share no feature space."""
+    boxes: list[NDArray[np.float32]] | None = None
+    """From a detector, (detections, 5) for each slice: corners as shares of it, and a score."""
+
+
+class Method(ABC, Generic[Settings]):
+    """Typed settings, and how to fit and apply them. Picklable until it is fitted."""
+
+    settings_type: ClassVar[type[BaseModel]]
+
+    def __init__(self, settings: Settings, runtime: Runtime) -> None:
+        self.settings, self.runtime = settings, runtime
+
+    @abstractmethod
+    def fit(self, cohort: Cohort, fold: Fold, seed: int) -> Fitted:
+        """Learn from the fold's training rows."""
+
+    @abstractmethod
+    def predict(self, cohort: Cohort, rows: Rows) -> Prediction:
+        """Score slices of any cohort."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write what `fit` learnt into an existing folder."""
+
+    @abstractmethod
+    def load(self, folder: Path) -> None:
+        """Take up what `save` wrote under the same settings."""
+
+    @abstractmethod
+    def seconds(self, cohort: Cohort, fold: Fold) -> float:
+        """Guess how long a trial takes."""
+
+    @property
+    def adapts(self) -> bool:
+        """Whether `fit` reads the unlabelled rows. If not, folds that differ there share a fit."""
+        return False
+
+    @property
+    def pretraining(self) -> str | None:
+        """What the weights were trained on before `fit`."""
+        return None
+
+    def weights_file(self, download: bool) -> Path | None:
+        """Fetch and check the pretrained weights, or raise `WeightsError`."""
+        return None

@@ -1,0 +1,21 @@
+"""The models that suites can name. Each is imported only when a run needs it."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+from ..errors import unknown
+from .base import Method
+
+MODELS = {
+    "seven-layer": "seven_layer:SevenLayer",
+    "chexnet": "chexnet:CheXNet",
+    "multisite": "multisite:MultiSite",
+    "nia": "nia:NIA",
+}
+
+
+def method_type(model: str) -> type[Method[Any]]:
+    if model not in MODELS:
+        raise unknown("model", model, MODELS)
+    found: type[Method[Any]] = resolve_name(f"{__package__}.{MODELS[model]}")
+    return found

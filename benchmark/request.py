@@ -1,0 +1,31 @@
+"""What a user asks of `covbench run`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Budget = Literal["smoke", "quick", "paper"]
+Split = Literal["patient", "paper"]
+Precision = Literal["auto", "fp32", "bf16"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The options of `covbench run`, under the same names. None leaves the choice to covbench."""
+
+    suite: str = "all"
+    data: Sequence[Path] = ()
+    out: Path | None = None
+    budget: Budget | None = None
+    split: Split = "patient"
+    methods: Sequence[str] = ()
+    overrides: Sequence[str] = ()
+    """Each as `--set` takes it: `[method.]key=value`."""
+    seed: int = 0
+    device: str = "auto"
+    precision: Precision = "auto"
+    workers: int | None = None
+    threads: int = 1
+    keep_weights: bool = False
+    dry_run: bool = False

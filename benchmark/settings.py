@@ -1,0 +1,100 @@
+"""From a suite's layers and the user's `--set` to typed methods and protocols."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple
+
+import yaml
+from pydantic import Field, TypeAdapter, ValidationError
+
+from ..datamodules.protocols import CrossValidation, DomainTransfer, FixedSplit
+from .errors import InputError, invalid, unknown
+from .methods.base import Method, Runtime
+from .methods.registry import method_type
+from .suite import Layer, Suite, Values
+
+AnyProtocol = CrossValidation | FixedSplit | DomainTransfer
+PROTOCOL = "protocol"
+"""Stands where a method's name would, to set a value of the protocol."""
+
+
+class Override(NamedTuple):
+    """One `--set [method.]key=value`."""
+
+    target: str
+    key: str
+    value: Any
+
+    @classmethod
+    def parse(cls, text: str) -> "Override":
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f'--set "{text}" has no value. Write it as [method.]key=value.')
+        target, _, key = name.strip().rpartition(".")
+        try:
+            return cls(target, key, yaml.safe_load(value))
+        except yaml.YAMLError as error:
+            raise InputError(f'--set "{text}": the value cannot be read: {error}') from error
+
+
+def check_overrides(overrides: Sequence[Override], chosen: Sequence[tuple[Suite, str]]) -> None:
+    """Refuse a `--set` that would reach none of the chosen methods."""
+    names = {name for _, name in chosen}
+    for target, key, _ in overrides:
+        if target == PROTOCOL:
+            continue
+        if target and target not in names:
+            raise unknown("chosen method", target, names)
+        models = {suite.methods[name].model for suite, name in chosen if target in ("", name)}
+        known = {
+            field for model in models for field in method_type(model).settings_type.model_fields
+        }
+        if key not in known:
+            raise unknown("setting", key, known)
+
+
+def overridden(suite: Suite, name: str, overrides: Sequence[Override]) -> Values:
+    """Return what the user set for this method. A value addressed to it by name wins."""
+    entry = suite.methods[name]
+    fields = method_type(entry.model).settings_type.model_fields
+    values = {
+        key: value
+        for target, key, value in sorted(overrides, key=lambda override: override.target)
+        if target in ("", name) and key in fields
+    }
+    for key, value in entry.settings.items():
+        if values.get(key, value) != value:
+            raise InputError(
+                f"{name} is defined by {key}={value}, and with another value its name would "
+                f"mislead. Leave it out of --methods, or use --set METHOD.{key}=... for another."
+            )
+    return values
+
+
+def make_method(
+    suite: Suite, name: str, layers: Sequence[Layer], overrides: Values, runtime: Runtime
+) -> Method[Any]:
+    entry, values = suite.methods[name], {}
+    for layer in layers:
+        values |= layer.settings.get(entry.model, {}) | layer.settings.get(name, {})
+    values |= entry.settings | overrides
+    kind = method_type(entry.model)
+    for key in values.keys() - kind.settings_type.model_fields.keys():
+        raise unknown(f"{entry.model} setting", key, kind.settings_type.model_fields)
+    try:
+        return kind(kind.settings_type.model_validate(values), runtime)
+    except ValidationError as error:
+        raise invalid(f"{suite.name}, {name}", error) from error
+
+
+def make_protocol(
+    suite: Suite, layers: Sequence[Layer], overrides: Sequence[Override]
+) -> AnyProtocol:
+    values = {key: value for layer in layers for key, value in layer.protocol.items()}
+    values |= {key: value for target, key, value in overrides if target == PROTOCOL}
+    adapter: TypeAdapter[AnyProtocol] = TypeAdapter(
+        Annotated[AnyProtocol, Field(discriminator="kind")]
+    )
+    try:
+        return adapter.validate_python(values)
+    except ValidationError as error:
+        raise invalid(f"{suite.name}, protocol", error) from error

@@ -1,0 +1,71 @@
+"""Suite files: data, protocol, methods and budgets."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import BaseModel, Field, PositiveInt, ValidationError
+
+from .errors import InputError, invalid, unknown
+from .request import Budget
+
+FOLDER = Path(__file__).parent / "suites"
+BUILT_IN = ("seven-layer", "chexnet", "multisite", "nia")
+
+Values = dict[str, Any]
+Data = Literal["real", "phantom"]
+
+
+class Entry(BaseModel, frozen=True, extra="forbid"):
+    """A method of a suite."""
+
+    title: str
+    model: str
+    settings: Values = {}
+    """What makes it this method. `--set` cannot change these, so its name stays true."""
+    default_on: tuple[Data, ...] = ("real", "phantom")
+    """The data on which it runs without being named in `--methods`."""
+
+
+class Layer(BaseModel, frozen=True, extra="forbid"):
+    """Values laid over the defaults."""
+
+    protocol: Values = {}
+    settings: dict[str, Values] = {}
+    """By model, or by the name of one method."""
+
+
+class Suite(Layer, frozen=True):
+    """Its own values apply at every budget; then the budget's; on the phantom, then `phantom`'s."""
+
+    name: str
+    title: str
+    source: str = ""
+    public_data: tuple[str, ...] = ()
+    least_sites: PositiveInt = 1
+    a_distance: bool = False
+    methods: dict[str, Entry] = Field(min_length=1)
+    budgets: dict[Budget, Layer] = {}
+    phantom: dict[Budget, Layer] = {}
+
+    def layers(self, budget: Budget, data: Data) -> list[Layer]:
+        tiers = [self.budgets, self.phantom] if data == "phantom" else [self.budgets]
+        return [self, *(tier[budget] for tier in tiers if budget in tier)]
+
+
+def load_suites(name: str) -> list[Suite]:
+    """Return what `--suite` names: a built-in suite, all of them, or a YAML file."""
+    if name == "all" or name in BUILT_IN:
+        return [_read(FOLDER / f"{each}.yaml") for each in BUILT_IN if name in ("all", each)]
+    if Path(name).suffix.lower() in (".yaml", ".yml"):
+        return [_read(Path(name))]
+    raise unknown("suite", name, (*BUILT_IN, "all"))
+
+
+def _read(path: Path) -> Suite:
+    try:
+        return Suite.model_validate(yaml.safe_load(path.read_bytes()))
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"{path}: cannot be read as a suite: {error}") from error
+    except ValidationError as error:
+        raise invalid(path, error) from error

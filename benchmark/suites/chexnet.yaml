@@ -1,0 +1,41 @@
+name: chexnet
+title: Transfer learning from CheXNet
+source: Li et al., Knowledge-Based Systems, doi:10.1016/j.knosys.2021.106849
+public_data: [covid-ct]
+protocol: {kind: fixed-split, repeats: 5}
+
+methods:
+  densenet121-chestxray14:
+    title: DenseNet-121 from ChestX-ray14
+    model: chexnet
+    settings: {backbone: densenet121.tv_in1k, weights: chestxray14}
+    default_on: [real]
+  densenet121-imagenet:
+    title: DenseNet-121 from ImageNet
+    model: chexnet
+    settings: {backbone: densenet121.tv_in1k, weights: imagenet}
+    default_on: [real]
+  densenet121-scratch:
+    title: DenseNet-121 from scratch
+    model: chexnet
+    settings: {backbone: densenet121.tv_in1k, weights: none}
+  resnet34-scratch:
+    title: ResNet-34 from scratch
+    model: chexnet
+    settings: {backbone: resnet34.tv_in1k, weights: none}
+    default_on: [phantom]
+
+budgets:
+  quick:
+    protocol: {repeats: 3}
+    settings:
+      chexnet: {pixels: 160, steps: 500}
+  smoke:
+    protocol: {repeats: 1}
+    settings:
+      chexnet: &small {pixels: 32, batch_size: 16, steps: 100, optimiser: adam, learning_rate: 0.001, freeze_norms_at: 1}
+
+phantom:
+  quick:
+    settings:
+      chexnet: {<<: *small, steps: 200}

@@ -1,0 +1,39 @@
+name: multisite
+title: Contrastive multi-site COVID-Net
+source: Ying, Peng and Xie, PLOS ONE, doi:10.1371/journal.pone.0294481
+public_data: [sars-cov-2-ct, covid-ct]
+least_sites: 2
+a_distance: true
+protocol: {kind: cross-validation, repeats: 3, folds: 4}
+
+methods:
+  sepnorm-contrastive:
+    title: Per-site norms and contrastive loss
+    model: multisite
+    settings: {separate: norms}
+  sepnorm:
+    title: SepNorm (per-site norms)
+    model: multisite
+    settings: {separate: norms, contrastive_weight: 0}
+  joint:
+    title: Joint (one network for all sites)
+    model: multisite
+    settings: {separate: nothing, contrastive_weight: 0}
+  single:
+    title: Single (a network for each site)
+    model: multisite
+    settings: {separate: networks, contrastive_weight: 0}
+
+budgets:
+  quick:
+    settings:
+      multisite: {pixels: 64, width: 8, steps: 600, learning_rate: 0.001}
+  smoke:
+    protocol: {repeats: 1, folds: 2}
+    settings:
+      multisite: &small {pixels: 32, width: 4, steps: 100, learning_rate: 0.004}
+
+phantom:
+  quick:
+    settings:
+      multisite: *small

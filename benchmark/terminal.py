@@ -1,0 +1,135 @@
+"""What a run prints: its plan, its progress and its closing table."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
+
+from ..reports.standings import PHANTOM_WARNING, Ranking, standings
+from .plan import Plan
+from .runner import Outcome
+from .trial import Record, Trial
+
+START_UP_SECONDS = 15
+
+# Names come from users' files, so nothing printed is read as markup.
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def show_plan(plan: Plan, pending: Sequence[Trial]) -> None:
+    say = console.print
+    if not plan.request.data:
+        say(PHANTOM_WARNING, style="yellow")
+    say(f"Budget {plan.budget}, split {plan.request.split}, {plan.hardware}, into {plan.out}")
+    waiting = {trial.id for trial in pending}
+    for planned in plan.boards:
+        board = planned.board
+        say(f"  {board.suite} on {board.dataset}")
+        for name, row in board.rows.items():
+            to_run = f"{len(waiting & row.trials.keys())} of {len(row.trials)} trials to run"
+            state = f"left out: {row.left_out}" if row.left_out else to_run
+            say(f"    {name}: {state}", style="yellow" if row.left_out else None)
+    for line in plan.skipped:
+        say(line, style="yellow")
+    if pending:
+        seconds = _makespan([trial.expected_seconds for trial in pending], plan.workers)
+        estimate = _duration(START_UP_SECONDS + seconds)
+        say(f"{len(pending)} trials, {plan.workers} at a time: roughly {estimate}.", style="bold")
+    else:
+        say("Every trial is already finished.", style="bold")
+
+
+class Tracker:
+    """Counts finished trials, and corrects the time estimate by how long each kind really took."""
+
+    def __init__(self, plan: Plan, pending: Sequence[Trial], progress: Progress) -> None:
+        self.workers, self.progress = plan.workers, progress
+        self.waiting = {trial.id: trial for trial in pending}
+        self.names = {
+            trial.id: f"{planned.board.suite} on {planned.board.dataset}, {name}"
+            for planned in plan.boards
+            for name, trials in planned.trials.items()
+            for trial in trials
+        }
+        self.left = Counter(self.names[id_] for id_ in self.waiting)
+        self.slowness: dict[str, float] = {}
+        total = sum(trial.expected_seconds for trial in pending)
+        self.task = progress.add_task(self._status(), total=total)
+
+    def __call__(self, trial: Trial, result: Record | BaseException) -> None:
+        name = self.names[trial.id]
+        self.waiting.pop(trial.id, None)
+        self.left[name] -= 1
+        if isinstance(result, Record):
+            took = result.training_seconds + sum(tested.seconds for tested in result.tested)
+            self.slowness[name] = took / trial.expected_seconds
+        else:
+            fold = f"repeat {trial.folds[0].repeat}, fold {trial.folds[0].index}"
+            cause = f"{type(result).__name__}: {result}"
+            console.print(f"FAILED {name}, {fold}: {cause}", style="red")
+        self.progress.update(self.task, advance=trial.expected_seconds, description=self._status())
+        if not self.left[name]:
+            console.print(f"Ended {name}; {self._status()}")
+
+    def _status(self) -> str:
+        usual = sum(self.slowness.values()) / len(self.slowness) if self.slowness else 1
+        seconds = [
+            trial.expected_seconds * self.slowness.get(self.names[id_], usual)
+            for id_, trial in self.waiting.items()
+        ]
+        return f"{len(seconds)} trials and about {_duration(_makespan(seconds, self.workers))} left"
+
+
+@contextmanager
+def tracking(plan: Plan, pending: Sequence[Trial]) -> Iterator[Tracker]:
+    columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
+    hidden = not console.is_terminal
+    with Progress(*columns, console=console, transient=True, disable=hidden) as progress:
+        yield Tracker(plan, pending, progress)
+
+
+def show_outcome(outcome: Outcome) -> None:
+    for board in outcome.manifest.boards:
+        console.print(f"\n{board.suite} on {board.dataset}, {board.split_words}", style="bold")
+        if rankings := [r for r in standings(board, outcome.tables) if r.level == board.level]:
+            _show_rankings(*rankings)
+        for name, row in board.rows.items():
+            if row.absence:
+                console.print(f" {name} is {row.absence}", style="yellow")
+    if any(board.origin == "phantom" for board in outcome.manifest.boards):
+        console.print(f"\n{PHANTOM_WARNING}", style="yellow")
+    console.print(f"\nLeaderboard: {outcome.path / 'leaderboard.html'}")
+
+
+def _show_rankings(pooled: Ranking, *sites: Ranking) -> None:
+    metrics = [metric for metric in pooled.metrics if metric.headline]
+    lines = {p.method: [str(p.scores[metric.name]) for metric in metrics] for p in pooled.places}
+    _show_table("method", [metric.short for metric in metrics], lines)
+    if sites:
+        lead = metrics[0]
+        cells = [{p.method: str(p.scores[lead.name]) for p in site.places} for site in sites]
+        lines = {method: [column[method] for column in cells] for method in lines}
+        _show_table(f"{lead.short} by site", [site.site for site in sites], lines)
+
+
+def _show_table(corner: str, headers: Sequence[str], lines: dict[str, list[str]]) -> None:
+    columns = Column(corner, overflow="fold"), *(Column(h, justify="right") for h in headers)
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1))
+    for name, cells in lines.items():
+        table.add_row(name, *cells)
+    console.print(table)
+
+
+def _makespan(seconds: Sequence[float], workers: int) -> float:
+    return max([sum(seconds) / workers, *seconds])
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3_600), ("minutes", 60)):
+        if seconds >= 1.5 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{seconds:.0f} seconds"

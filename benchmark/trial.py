@@ -1,0 +1,104 @@
+"""A trial: one method fitted once, and the record that it leaves."""
+
+import copy
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from ..datamodules.cache import digest
+from ..datamodules.cohort import Cohort
+from ..datamodules.folds import Fold
+from .fingerprint import code_digest, library_versions
+from .methods.base import Fitted, Method
+from .site_classifier import SiteGuess, guess_sites, probed_rows
+
+
+class Tested(BaseModel, frozen=True):
+    """Outputs on one fold, in the order of its test rows."""
+
+    scores: list[float]
+    boxes: list[list[list[float]]] | None = None
+    site_guesses: list[SiteGuess] = []
+    seconds: float
+
+
+class Record(BaseModel, frozen=True):
+    """All that is kept of a trial."""
+
+    fitted: Fitted
+    training_seconds: float
+    tested: list[Tested]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Picklable, and a pure function of what its `id` covers."""
+
+    method: Method[Any]
+    cohort: Cohort
+    folds: tuple[Fold, ...]
+    """One fold, or several that give this method the very same training."""
+    seed: int
+    a_distance: bool = False
+    weights: str | None = None
+    """The digest of the pretrained weights."""
+
+    @cached_property
+    def id(self) -> str:
+        return digest(
+            type(self.method).__qualname__,
+            self.method.settings.model_dump(mode="json"),
+            self.method.runtime,
+            [[self.cohort.digest(rows) for rows in fold.roles().values()] for fold in self.folds],
+            self.training_seed,
+            self.a_distance,
+            self.weights,
+            library_versions(),
+            code_digest(type(self.method), Trial),
+        )
+
+    @property
+    def training_seed(self) -> int:
+        """Differs from fold to fold, and is the same for every method on one fold."""
+        entropy = [self.seed, self.folds[0].repeat, self.folds[0].index]
+        return int(np.random.SeedSequence(entropy).generate_state(1)[0])
+
+    @cached_property
+    def expected_seconds(self) -> float:
+        return self.method.seconds(self.cohort, self.folds[0])
+
+    def run(self, weights_folder: Path | None = None) -> Record:
+        """Fit and test; with a folder, also save the fitted method there."""
+        method = copy.copy(self.method)
+        started = time.perf_counter()
+        fitted = method.fit(self.cohort, self.folds[0], self.training_seed)
+        seconds = time.perf_counter() - started
+        tested = [self._test(method, fold) for fold in self.folds]
+        if weights_folder:
+            weights_folder.mkdir(parents=True, exist_ok=True)
+            method.save(weights_folder)
+        return Record(fitted=fitted, training_seconds=seconds, tested=tested)
+
+    def _test(self, method: Method[Any], fold: Fold) -> Tested:
+        started = time.perf_counter()
+        scores, features, boxes = method.predict(self.cohort, fold.test)
+        seconds = time.perf_counter() - started
+        if not np.isfinite(scores).all():
+            raise FloatingPointError("some scores are not finite; try a lower learning_rate")
+        guesses = []
+        if self.a_distance and features is not None:
+            rows = probed_rows(self.cohort, fold)
+            if not np.array_equal(rows, fold.test):
+                features = np.asarray(method.predict(self.cohort, rows).features)
+            guesses = guess_sites(self.cohort, rows, features)
+        return Tested(
+            scores=scores.tolist(),
+            boxes=None if boxes is None else [found.tolist() for found in boxes],
+            site_guesses=guesses,
+            seconds=seconds,
+        )

@@ -1,0 +1,16 @@
+from .chexnet import CheXNetData as CheXNetData
+from .chexnet import CheXNetDataModule as CheXNetDataModule
+from .cohort import Cohort as Cohort
+from .domain_transfer import DomainTransferData as DomainTransferData
+from .domain_transfer import DomainTransferDataModule as DomainTransferDataModule
+from .errors import DataError as DataError
+from .folds import Fold as Fold
+from .multisite import MultiSiteData as MultiSiteData
+from .multisite import MultiSiteDataModule as MultiSiteDataModule
+from .phantom.cohort import phantom_cohort as phantom_cohort
+from .protocols import CrossValidation as CrossValidation
+from .protocols import DomainTransfer as DomainTransfer
+from .protocols import FixedSplit as FixedSplit
+from .readers.layouts import read_cohorts as read_cohorts
+from .seven_layer import SevenLayerData as SevenLayerData
+from .seven_layer import SevenLayerDataModule as SevenLayerDataModule

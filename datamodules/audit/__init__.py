@@ -1,0 +1,1 @@
+"""What in a cohort would make scores look better than they are."""

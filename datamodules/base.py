@@ -1,0 +1,129 @@
+"""What the four DataModules share."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import torch
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
+from pytorch_lightning import LightningDataModule
+from torch import Tensor
+
+from .batches import SliceBatch
+from .cache import Pixels
+from .cohort import Cohort, Rows
+from .folds import Fold
+from .framing import Framing
+from .sampling import shuffled
+
+EVALUATION_PIXELS = 2**20
+"""The size of a batch that is only predicted."""
+
+
+class DataSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """Training ends after `epochs` passes or `steps` batches, whichever comes first."""
+
+    pixels: int = Field(default=224, ge=32, le=2048)
+    batch_size: int = Field(default=32, ge=2)
+    epochs: PositiveFloat | None = None
+    steps: PositiveInt = 20_000
+
+
+Settings = TypeVar("Settings", bound=DataSettings)
+
+
+@dataclass(frozen=True)
+class Batches:
+    """Batches made on demand. Whole batches are augmented on the device, so no loader workers."""
+
+    make: Callable[[int], Any]
+    numbers: Callable[[], range]
+
+    def __len__(self) -> int:
+        return len(self.numbers())
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.make, self.numbers())
+
+
+class FoldDataModule(LightningDataModule, ABC, Generic[Settings]):
+    """Serves one fold of a cohort. One Lightning epoch is the whole training schedule."""
+
+    def __init__(self, cohort: Cohort, fold: Fold, settings: Settings, seed: int = 0) -> None:
+        super().__init__()
+        self.cohort, self.fold, self.settings, self.seed = cohort, fold, settings, seed
+        self.labels = cohort.labels
+
+    @abstractmethod
+    def training_batch(self, step: int) -> Any:
+        """Return a step's batch, which depends on nothing but the seed and the step."""
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.settings.pixels)
+
+    @property
+    def epoch_slices(self) -> int:
+        """How many slices make one of the settings' `epochs`."""
+        return len(self.fold.train)
+
+    @property
+    def steps(self) -> int:
+        if self.settings.epochs is None:
+            return self.settings.steps
+        wanted = self.settings.epochs * self.epoch_slices / self.settings.batch_size
+        return min(self.settings.steps, math.ceil(wanted))
+
+    @cached_property
+    def pixels(self) -> Pixels:
+        return self.cohort.pixels(self.framing)
+
+    @property
+    def device(self) -> torch.device:
+        return self.trainer.strategy.root_device if self.trainer else torch.device("cpu")
+
+    def tensor(self, array: np.ndarray[Any, Any]) -> Tensor:
+        return torch.from_numpy(array).to(self.device, non_blocking=True)
+
+    def images(self, pixels: Pixels) -> Tensor:
+        """Return (N, H, W) grey levels as (N, 1, H, W) from 0 to 1, on the device."""
+        return self.tensor(pixels).unsqueeze(1).float().div_(255)
+
+    def random(self, step: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=[step]))
+
+    def sample(self, rows: Rows, step: int, stream: int = 0) -> Rows:
+        """Return a batch of `rows`; streams are shuffled independently."""
+        return rows[shuffled(len(rows), self.settings.batch_size, step, self.seed, stream)]
+
+    def evaluation_batch(self, rows: Rows) -> Any:
+        return SliceBatch(self.images(self.pixels[rows]), self.tensor(self.labels[rows]))
+
+    def chunks(self, rows: Rows) -> list[Rows]:
+        """Cut rows into evaluation batches."""
+        size = max(1, EVALUATION_PIXELS // self.settings.pixels**2)
+        return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+    def evaluation_batches(self, rows: Rows) -> Batches:
+        chunks = self.chunks(rows)
+        return Batches(lambda i: self.evaluation_batch(chunks[i]), lambda: range(len(chunks)))
+
+    def train_dataloader(self) -> Batches:
+        def steps_of_this_epoch() -> range:
+            first = self.steps * (self.trainer.current_epoch if self.trainer else 0)
+            return range(first, first + self.steps)
+
+        return Batches(self.training_batch, steps_of_this_epoch)
+
+    def val_dataloader(self) -> Batches | list[Batches]:
+        return self.evaluation_batches(self.fold.val) if len(self.fold.val) else []
+
+    def test_dataloader(self) -> Batches:
+        return self.evaluation_batches(self.fold.test)
+
+    def predict_dataloader(self) -> Batches:
+        return self.test_dataloader()

@@ -1,0 +1,70 @@
+"""Decoded pixels, kept on disk under the digest of their content."""
+
+import json
+import os
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+import xxhash
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+
+
+def folder(name: str) -> Path:
+    """Return a folder of the cache. It holds patient images, so only its owner may read it."""
+    root = Path(os.environ.get("COVBENCH_CACHE") or platformdirs.user_cache_dir("covbench"))
+    (root / name).mkdir(mode=0o700, parents=True, exist_ok=True)
+    return root / name
+
+
+def digest(*parts: object) -> str:
+    """Return a 128-bit name for anything that JSON can express."""
+    return xxhash.xxh3_128_hexdigest(json.dumps(parts, sort_keys=True).encode())
+
+
+def file_digest(path: Path) -> str:
+    """Return a 128-bit name for a file's bytes."""
+    return xxhash.xxh3_128_hexdigest(path.read_bytes())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch file that becomes `path` once written, so no reader sees half of it."""
+    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def store(pixels: Pixels) -> str:
+    """Keep a (height, width) slice and return the digest under which `load` finds it."""
+    name = digest(pixels.shape, xxhash.xxh3_128_hexdigest(pixels.tobytes()))
+    path = folder("slices") / f"{name}.npy"
+    if not path.exists():
+        with replacing(path) as scratch:
+            np.save(scratch, pixels)
+    return name
+
+
+def load(name: str) -> Pixels:
+    """Return a stored slice at its own size."""
+    pixels: Pixels = np.load(folder("slices") / f"{name}.npy")
+    return pixels
+
+
+def remember(key: str, compute: Callable[[], Any]) -> Any:
+    """Return what `compute` gave for this key, as JSON would; compute it the first time only."""
+    # Beside the slices that these records name, so that neither is deleted without the other.
+    path = folder("slices") / f"{key}.json"
+    if not path.exists():
+        with replacing(path) as scratch:
+            scratch.write_text(json.dumps(compute()), encoding="utf-8")
+    return json.loads(path.read_bytes())

@@ -1,0 +1,5 @@
+"""The four papers' networks, each with its LightningModule."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

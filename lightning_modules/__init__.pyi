@@ -1,0 +1,9 @@
+from .chexnet.module import CheXNetSettings as CheXNetSettings
+from .chexnet.module import CheXNetTransfer as CheXNetTransfer
+from .multisite.module import MultiSiteCovidNet as MultiSiteCovidNet
+from .multisite.module import MultiSiteSettings as MultiSiteSettings
+from .nia.module import NIANetwork as NIANetwork
+from .nia.module import NIASettings as NIASettings
+from .seven_layer.module import SevenLayerCNN as SevenLayerCNN
+from .seven_layer.module import SevenLayerSettings as SevenLayerSettings
+from .weights import WeightsError as WeightsError

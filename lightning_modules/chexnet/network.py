@@ -1,0 +1,22 @@
+"""A backbone under a new two-output head."""
+
+from torch import Tensor, nn
+
+from ..grey_input import GreyInput
+from ..precision import OutputLayer
+from ..weights import timm_backbone
+
+
+class TransferNetwork(nn.Module):
+    """(N, 1, H, W) to logits (N, 2) and the backbone's pooled features (N, D)."""
+
+    def __init__(self, backbone: str, imagenet: bool) -> None:
+        super().__init__()
+        self.backbone = timm_backbone(backbone, imagenet)
+        self.input = GreyInput.of(self.backbone)
+        self.head = OutputLayer(self.backbone.head_hidden_size, 2)
+        nn.init.kaiming_normal_(self.head.weight)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.backbone(self.input(images))
+        return self.head(features), features

@@ -1,0 +1,112 @@
+"""The redesigned COVID-Net. Shapes are for 224 px and the paper's width of 64."""
+
+from functools import reduce
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..precision import OutputLayer
+from .site_norm import Normalised, Sites
+
+BLOCKS = (3, 4, 6, 3)
+
+
+class Outputs(NamedTuple):
+    """What the network makes of N slices."""
+
+    logits: Tensor
+    """(N, 2)."""
+    embedding: Tensor
+    """(N, 8192)."""
+
+
+class GreyStem(nn.Conv2d):
+    """The published three-channel stem. On three equal channels it is one convolution."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(3, width, 7, stride=2, padding=3)
+
+    def forward(self, input: Tensor) -> Tensor:
+        weight = self.weight.sum(1, keepdim=True).to(memory_format=torch.channels_last)
+        return self._conv_forward(input, weight, self.bias)
+
+
+def pepx(inputs: int, outputs: int) -> nn.Sequential:
+    """Projection, expansion, depthwise convolution, projection, extension; no activations."""
+    narrow, wide = inputs // 2, 3 * inputs // 4
+    return nn.Sequential(
+        nn.Conv2d(inputs, narrow, 1),
+        nn.Conv2d(narrow, wide, 1),
+        nn.Conv2d(wide, wide, 3, padding=1, groups=wide),
+        nn.Conv2d(wide, narrow, 1),
+        nn.Conv2d(narrow, outputs, 1),
+    )
+
+
+class Stage(nn.Module):
+    """One layer of the upper branch, and the densely joined PEPX blocks below it."""
+
+    def __init__(self, inputs: int, outputs: int, blocks: int, sites: int, pool: bool) -> None:
+        super().__init__()
+        self.upper = Normalised(nn.Conv2d(inputs, outputs, 1), sites)
+        self.blocks = nn.ModuleList(pepx(outputs if n else inputs, outputs) for n in range(blocks))
+        self.pool = nn.MaxPool2d(2) if pool else nn.Identity()
+
+    def forward(
+        self, parts: list[Tensor], total: Tensor, sites: Sites
+    ) -> tuple[list[Tensor], Tensor]:
+        """Take the last stage's upper layer and blocks with their sum, and return this one's."""
+        total = self.pool(self.upper(total, sites))
+        entry = reduce(torch.add, map(self.pool, parts))
+        parts = [total]
+        for number, block in enumerate(self.blocks):
+            parts.append(block(total if number else entry))
+            total = total + parts[-1]
+        return parts, total
+
+
+class CovidNet(nn.Module):
+    """(N, 1, 224, 224) through 256 x 56², 512 x 28², 1024 x 14² and 2048 x 7² to `Outputs`."""
+
+    def __init__(self, width: int, sites: int) -> None:
+        super().__init__()
+        widths = [width, 4 * width, 8 * width, 16 * width, 32 * width]
+        self.embedding_size = 4 * widths[-1]
+        self.stem = Normalised(GreyStem(width), sites)
+        self.stages = nn.ModuleList(
+            Stage(widths[n], widths[n + 1], blocks, sites, pool=n > 0)
+            for n, blocks in enumerate(BLOCKS)
+        )
+        self.hidden = Perceptron(self.embedding_size, 16 * width, 4 * width, sites)
+        self.head = OutputLayer(4 * width, 2)
+
+    def forward(self, images: Tensor, sites: Sites) -> Outputs:
+        total = F.max_pool2d(self.stem((images - 0.5) * 4, sites), 2)
+        parts = [total]
+        for stage in self.stages:
+            parts, total = stage(parts, total, sites)
+        embedding = _quadrant_means(parts[-1]).flatten(1)
+        return Outputs(self.head(self.hidden(embedding, sites)), embedding)
+
+
+class Perceptron(nn.Module):
+    """Two normalised linear layers: the classifier's hidden part, or the projection H."""
+
+    def __init__(self, inputs: int, hidden: int, outputs: int, sites: int) -> None:
+        super().__init__()
+        self.first = Normalised(nn.Linear(inputs, hidden), sites)
+        self.second = Normalised(nn.Linear(hidden, outputs), sites)
+
+    def forward(self, inputs: Tensor, sites: Sites) -> Tensor:
+        outputs: Tensor = self.second(self.first(inputs, sites), sites)
+        return outputs
+
+
+def _quadrant_means(features: Tensor) -> Tensor:
+    """Average-pool to 2 x 2. Unlike adaptive pooling, this has a repeatable gradient on CUDA."""
+    size = features.shape[-1]
+    if size == 1:
+        return features.expand(-1, -1, 2, 2)
+    return F.avg_pool2d(features, (size + 1) // 2, stride=size // 2)

@@ -1,0 +1,1 @@
+"""NIA-Network: towards improving lung CT infection detection for COVID-19 diagnosis."""

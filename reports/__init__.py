@@ -1,0 +1,5 @@
+"""Metrics, significance tests and the leaderboard: tables in, tables and pages out."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,115 @@
+"""What `run.json` holds: the boards of a run and their rows."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel
+
+FORMAT = 1
+"""The version of the run folder's format."""
+
+
+class Cost(BaseModel, frozen=True):
+    """What one trial of a method takes."""
+
+    steps: int
+    parameters: int
+    training_seconds: float
+    seconds_a_slice: float
+
+
+class Row(BaseModel, frozen=True):
+    """A method on a board."""
+
+    title: str
+    settings: dict[str, Any] = {}
+    changed: list[str] = []
+    """The settings that the user set."""
+    seed: int = 0
+    pretraining: str | None = None
+    weights: str | None = None
+    """The digest of the pretrained weights."""
+    hardware: str = ""
+    left_out: str | None = None
+    """Why it could not run, with the remedy. May name the user's files: for the terminal only."""
+    trials: dict[str, list[tuple[int, int]]] = {}
+    """The (repeat, fold) pairs that each trial tests, by its ID."""
+    finished: int = 0
+    cost: Cost | None = None
+
+    @property
+    def complete(self) -> bool:
+        return not self.left_out and self.finished == len(self.trials)
+
+    @property
+    def absence(self) -> str | None:
+        """Why this row has no scores."""
+        if self.left_out:
+            return f"left out: {self.left_out}"
+        if not self.complete:
+            return f"incomplete: {self.finished} of {len(self.trials)} trials are finished."
+        return None
+
+
+class Board(BaseModel, frozen=True):
+    """Methods on the same folds of the same data."""
+
+    suite: str
+    dataset: str
+    split: Literal["patient", "paper"]
+    title: str = ""
+    source: str = ""
+    protocol: Literal["cross-validation", "fixed-split", "transfer"]
+    origin: Literal["public", "phantom", "user"] = "user"
+    grouping: Literal["patient", "inferred", "slice"] = "patient"
+    level: Literal["slice", "patient"] = "slice"
+    credits: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    data_digest: str = ""
+    folds_digest: str = ""
+    layout: str = ""
+    """Names the file in `layouts/` that lists its slices and folds."""
+    rows: dict[str, Row] = {}
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """The values that mark this board's rows in every table."""
+        return {"suite": self.suite, "dataset": self.dataset, "split": self.split}
+
+    @property
+    def split_words(self) -> str:
+        if self.split == "paper":
+            return "split as in the paper"
+        return {
+            "patient": "split by patient",
+            "inferred": "split by inferred patient",
+            "slice": "split by slice, as patients are unknown",
+        }[self.grouping]
+
+    def after(self, earlier: Self | None) -> Self:
+        """Keep an earlier run's other methods, if it had the same data and folds."""
+        if not earlier or (earlier.data_digest, earlier.folds_digest) != (
+            self.data_digest,
+            self.folds_digest,
+        ):
+            return self
+        # Weights that are out of reach today take nothing from trials that already used them.
+        rows = {n: row for n, row in self.rows.items() if not (row.left_out and n in earlier.rows)}
+        return self.model_copy(update={"rows": earlier.rows | rows})
+
+
+class Manifest(BaseModel, frozen=True):
+    """All that has been run into one folder."""
+
+    format: int = FORMAT
+    budget: str
+    versions: dict[str, str] = {}
+    boards: list[Board] = []
+
+    def updated(self, boards: Sequence[Board]) -> Self:
+        """Add these boards. A method that is already there is replaced."""
+        merged = {tuple(board.keys.values()): board for board in self.boards}
+        for board in boards:
+            key = tuple(board.keys.values())
+            merged[key] = board.after(merged.get(key))
+        return self.model_copy(update={"boards": list(merged.values())})

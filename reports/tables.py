@@ -1,0 +1,76 @@
+"""The long tables of a run, and their CSV form."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+BOARD = ["suite", "dataset", "split"]
+SLICE = [*BOARD, "method", "repeat", "fold", "image", "patient", "scan", "site", "label"]
+VIEW = [*BOARD, "site", "level"]
+INTERVAL = ["ci_low", "ci_high"]
+
+COLUMNS = {
+    "folds": [*BOARD, "repeat", "fold", "image", "patient", "role"],
+    "predictions": [*SLICE, "score"],
+    "detections": [*SLICE, "kind", "left", "top", "right", "bottom", "score"],
+    "site_guesses": [*SLICE, "other_site", "score"],
+    "results": [*VIEW, "method", "metric", "mean", "sd", *INTERVAL],
+    "comparisons": [
+        *VIEW,
+        *("metric", "method", "rival", "difference", *INTERVAL, "test", "p", "p_adjusted"),
+        "dropped_folds",
+    ],
+}
+FILES = tuple(f"{name}.csv" for name in COLUMNS)
+
+
+def _empty(name: str) -> pd.DataFrame:
+    return pd.DataFrame(columns=COLUMNS[name])
+
+
+class Tables(NamedTuple):
+    """Each has the columns of `COLUMNS`, and is the CSV file of the same name."""
+
+    folds: pd.DataFrame = _empty("folds")
+    predictions: pd.DataFrame = _empty("predictions")
+    detections: pd.DataFrame = _empty("detections")
+    site_guesses: pd.DataFrame = _empty("site_guesses")
+    results: pd.DataFrame = _empty("results")
+    comparisons: pd.DataFrame = _empty("comparisons")
+
+    @classmethod
+    def concat(cls, parts: Sequence["Tables"]) -> "Tables":
+        """Join tables end to end, keeping the known columns."""
+        joined = {}
+        for name, columns in COLUMNS.items():
+            if filled := [table for part in parts if len(table := getattr(part, name))]:
+                joined[name] = pd.concat(filled, ignore_index=True).reindex(columns=columns)
+        return cls(**joined)
+
+    def assign(self, **values: str) -> "Tables":
+        return Tables(*(table.assign(**values) if len(table) else table for table in self))
+
+    def where(self, **values: str) -> "Tables":
+        """Keep the rows with these values, in every table that has the column."""
+        return Tables(*(_where(table, values) for table in self))
+
+    def as_csv(self) -> Iterator[tuple[str, str]]:
+        """Yield each file's name and text."""
+        for name, table in zip(FILES, self, strict=True):
+            text = table.select_dtypes(exclude="number")
+            safe = table.assign(**{column: _as_text(text[column]) for column in text.columns})
+            yield name, safe.to_csv(index=False, lineterminator="\n")
+
+
+def _where(table: pd.DataFrame, values: dict[str, str]) -> pd.DataFrame:
+    for column, value in values.items():
+        if column in table:
+            table = table[table[column] == value]
+    return table
+
+
+def _as_text(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """Put an apostrophe before what a spreadsheet would run as a formula."""
+    risky = [cell for cell in cells.unique() if str(cell).startswith(tuple("=+-@\t\r'"))]
+    return cells.mask(cells.isin(risky), "'" + cells.astype(str)) if risky else cells
