@@ -73,7 +73,8 @@ def overridden(suite: Suite, name: str, overrides: Sequence[Override]) -> Values
 def make_method(
     suite: Suite, name: str, layers: Sequence[Layer], overrides: Values, runtime: Runtime
 ) -> Method[Any]:
-    entry, values = suite.methods[name], {}
+    entry = suite.methods[name]
+    values: Values = {}
     for layer in layers:
         values |= layer.settings.get(entry.model, {}) | layer.settings.get(name, {})
     values |= entry.settings | overrides

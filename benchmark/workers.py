@@ -62,6 +62,7 @@ def _start(hardware: Hardware, slot: int) -> Any:
         # glibc would hand each freed activation back to the kernel, and fault it in again.
         "MALLOC_MMAP_MAX_": "0",
         "MALLOC_TRIM_THRESHOLD_": str(2**34),
+        "LOKY_MAX_MEMORY_LEAK_SIZE": str(2**60),  # Or loky restarts a worker for keeping it.
         "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
         "CUDA_VISIBLE_DEVICES": _visible_gpu(hardware.gpus, slot),
     }
@@ -81,8 +82,6 @@ def _prepare(parent: int) -> None:
     import pytorch_lightning  # It sets its own log level when first imported.
     import torch
 
-    # Freed memory is kept on purpose; loky would take that for a leak and restart the worker.
-    loky.process_executor._USE_PSUTIL = False
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
     threading.Thread(target=_exit_with, args=(psutil.Process(parent),), daemon=True).start()
     for name in (pytorch_lightning.__name__, "lightning_fabric"):

@@ -57,4 +57,4 @@ def _runs_of_similar_files(pictures: NDArray[np.float32]) -> Rows:
     ward = AgglomerativeClustering(
         max(1, round(len(pictures) / SLICES_A_PATIENT)), connectivity=neighbours + neighbours.T
     )
-    return pd.factorize(ward.fit_predict(pictures))[0]
+    return np.asarray(pd.factorize(ward.fit_predict(pictures))[0])

@@ -130,7 +130,8 @@ class DomainTransfer(Protocol, frozen=True):
 
     def _source_negatives(self, cohort: Cohort, source: Rows) -> Rows:
         """Return the lesion-free slices of a quarter of the source patients who have some."""
-        healthy, groups = source[cohort.labels[source] == 0], patients.groups(cohort)
+        healthy: Rows = source[cohort.labels[source] == 0]
+        groups = patients.groups(cohort)
         if len(set(groups[healthy])) < 2:
             return healthy[:0]
         return deal(cohort, healthy, groups, 4, self.seed)[0]

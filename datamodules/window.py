@@ -16,4 +16,4 @@ class Window(NamedTuple):
 
     def apply(self, hounsfield: NDArray[Any]) -> Pixels:
         grey = ((hounsfield.astype(np.float32) - self.level) / self.width + 0.5) * 255
-        return np.rint(grey.clip(0, 255)).astype(np.uint8)
+        return np.asarray(np.rint(grey.clip(0, 255)), np.uint8)

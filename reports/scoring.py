@@ -114,5 +114,5 @@ def _compare(board: Board, first: Estimate, second: Estimate, testable: bool) ->
     else:
         test, found = "paired t over patient groups, one seed", over_patient_groups(differences)
     if not testable or np.isnan(found.difference):
-        test, found = "none: too few patients", Comparison(np.mean(first.pooled - second.pooled))
+        test, found = "none: too few patients", Comparison((first.pooled - second.pooled).mean())
     return found._asdict() | {"test": test, "dropped_folds": int(np.isnan(differences).sum())}

@@ -27,7 +27,11 @@ def phantom_cohort(seed: int = 0, patients: int = 50, slices: int = 4, size: int
             for z in range(slices)
         ]
 
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), boxes.__file__, window.__file__]
-    code = [cache.file_digest(Path(source)) for source in sources]
+    sources = [
+        *sorted(Path(__file__).parent.glob("*.py")),
+        Path(boxes.__file__),
+        Path(window.__file__),
+    ]
+    code = [cache.file_digest(source) for source in sources]
     rows = cache.remember(cache.digest(code, seed, patients, slices, size), generate)
     return Cohort("phantom", table(map(Slice._make, rows)), origin="phantom")

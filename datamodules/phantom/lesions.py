@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .anatomy import Chest, Section
-from .canvas import Canvas, paint
+from .canvas import Canvas, Field, paint
 
 GROUND_GLASS, CONSOLIDATION = 1, 2
 """The values in a mask."""
@@ -31,7 +31,7 @@ class Opacity:
         random = np.random.default_rng(self.outline)
         distance = canvas.radius(self.x, self.y, radius, radius * random.uniform(0.85, 1.3))
         distance *= 1 + 0.1 * canvas.texture(random, 20)
-        shape = ((1.15 - distance) / 0.3).clip(0, 1) * section.lungs
+        shape: Field = ((1.15 - distance) / 0.3).clip(0, 1) * section.lungs
         mottle = 1 + 0.12 * canvas.texture(random, 48)
         paint(section.density, (shape * self.density * mottle).clip(0, 1), 30)
         return shape > 0.5

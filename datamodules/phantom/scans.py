@@ -38,7 +38,7 @@ class Scanner(NamedTuple):
         noisy = density + random.normal(0, self.noise, density.shape)
         blurred = ndimage.gaussian_filter(noisy, self.blur * len(density) / 128)
         measured = AIR + self.offset + self.gain * (blurred - AIR)
-        return np.rint(measured.clip(-1024, 3071)).astype(np.int16)
+        return np.asarray(np.rint(measured.clip(-1024, 3071)), np.int16)
 
 
 SCANNERS = (

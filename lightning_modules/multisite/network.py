@@ -30,7 +30,7 @@ class GreyStem(nn.Conv2d):
 
     def forward(self, input: Tensor) -> Tensor:
         weight = self.weight.sum(1, keepdim=True).to(memory_format=torch.channels_last)
-        return self._conv_forward(input, weight, self.bias)
+        return F.conv2d(input, weight, self.bias, self.stride, self.padding)
 
 
 def pepx(inputs: int, outputs: int) -> nn.Sequential:

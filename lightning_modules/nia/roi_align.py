@@ -30,4 +30,4 @@ def _bin_weights(start: Tensor, end: Tensor, bins: int, cells: int) -> Tensor:
     steps = (torch.arange(bins * SAMPLES, device=start.device) + 0.5) / (bins * SAMPLES)
     places = (start[:, None] + steps * (end - start)[:, None]).clamp(0, cells - 1)
     distances = (places[:, :, None] - torch.arange(cells, device=start.device)).abs()
-    return (1 - distances).clamp(min=0).unflatten(1, (bins, SAMPLES)).mean(2)
+    return torch.unflatten(torch.relu(1 - distances), 1, (bins, SAMPLES)).mean(2)

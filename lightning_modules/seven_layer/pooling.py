@@ -53,7 +53,7 @@ class _StochasticPooling(torch.autograd.Function):
         ctx.save_for_backward(activations, winners)
         # Gathered as (N, positions, C), which is how channels-last memory lies.
         drawn = activations.flatten(2).mT.gather(1, winners.flatten(2).mT)
-        return drawn.unflatten(1, winners.shape[2:]).permute(0, 3, 1, 2)
+        return torch.unflatten(drawn, 1, winners.shape[2:]).permute(0, 3, 1, 2)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Any:

@@ -1,0 +1,44 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile(
+    "covbench", derandomize=True, max_examples=25, deadline=None, database=None
+)
+settings.load_profile("covbench")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _sealed_off(tmp_path_factory):
+    """Keep the tests out of the user's caches and off the network, one thread to a process."""
+    home = tmp_path_factory.mktemp("caches")
+    os.environ.update(
+        COVBENCH_CACHE=str(home / "covbench"), XDG_CACHE_HOME=str(home), COLUMNS="200"
+    )
+
+
+def pytest_configure():
+    # Read when the libraries are imported, which is before any fixture runs.
+    os.environ.update(HF_HUB_OFFLINE="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+
+@pytest.fixture(scope="session")
+def phantom():
+    """Three sites of twelve patients, with two slices each."""
+    from covbench.datamodules import phantom_cohort
+
+    return phantom_cohort(patients=12, slices=2, size=64)
+
+
+@pytest.fixture(scope="session")
+def covbench():
+    """Run the real command line in a process of its own."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "covbench.benchmark", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+    return run
