@@ -42,3 +42,11 @@ def covbench():
         return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
     return run
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a CUDA device")

@@ -45,7 +45,7 @@ class MultiSiteCovidNet(Classifier[MultiSiteSettings]):
         ]
         self.networks = nn.ModuleList(networks)
         if settings.contrastive_weight:
-            self.projection = Perceptron(networks[0].embedding_size, 16 * width, 2 * width, norms)
+            self.projection = Perceptron(networks[0].embedding_size, 16 * width, 128, norms)
 
     def forward(self, images: Tensor, sites: Sites) -> Outputs:
         if sites == (UNSEEN_SITE,):
