@@ -22,9 +22,9 @@ class NIA(LightningMethod[Settings]):
 
     def pace(self, sites: int) -> Pace:
         settings = self.settings
-        backbone = 5e-7 * settings.pixels**2 * (1 + settings.adversarial)
+        backbone = 8e-7 * settings.pixels**2 * (1 + settings.adversarial)
         head = settings.regions * (2e-2 if settings.box_head == "res5" else 1e-4)
-        return Pace(0.02 + settings.batch_size * (backbone + head), 0.06)
+        return Pace(0.015 + settings.batch_size * (backbone + head), 0.06)
 
     @property
     def adapts(self) -> bool:

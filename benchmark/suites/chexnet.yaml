@@ -26,16 +26,22 @@ methods:
     default_on: [phantom]
 
 budgets:
+  # A tenth of the paper's steps is too few for its SGD, so the short budgets use Adam.
   quick:
     protocol: {repeats: 3}
     settings:
-      chexnet: {pixels: 160, steps: 500}
+      chexnet: {steps: 300, optimiser: adamw, learning_rate: 0.0001}
+      # Statistics that were never pretrained are not worth freezing.
+      densenet121-scratch: &scratch {learning_rate: 0.001, freeze_norms_at: 1}
+      resnet34-scratch: *scratch
   smoke:
     protocol: {repeats: 1}
     settings:
-      chexnet: &small {pixels: 32, batch_size: 16, steps: 100, optimiser: adam, learning_rate: 0.001, freeze_norms_at: 1}
+      chexnet: {pixels: 64, steps: 100, optimiser: adamw, learning_rate: 0.0001}
+      densenet121-scratch: *scratch
+      resnet34-scratch: *scratch
 
 phantom:
   quick:
     settings:
-      chexnet: {<<: *small, steps: 200}
+      chexnet: {pixels: 64, steps: 160}

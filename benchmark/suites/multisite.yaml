@@ -27,11 +27,11 @@ methods:
 budgets:
   quick:
     settings:
-      multisite: {pixels: 64, width: 8, steps: 600, learning_rate: 0.001}
+      multisite: {pixels: 64, width: 8, steps: 500, learning_rate: 0.002}
   smoke:
     protocol: {repeats: 1, folds: 2}
     settings:
-      multisite: &small {pixels: 32, width: 4, steps: 100, learning_rate: 0.004}
+      multisite: &small {pixels: 32, width: 4, batch_size: 24, steps: 100, learning_rate: 0.005}
 
 phantom:
   quick:

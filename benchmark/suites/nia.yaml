@@ -32,12 +32,21 @@ budgets:
         schedule: one-cycle
         batch_size: 4
         steps: 1000
-        smallest_crop: 0.35
+        learning_rate: 0.0005
+        smallest_crop: 0.25
         gamma: 0.3
+        lesion_free: false
   smoke:
     protocol: {repeats: 1}
     settings:
-      nia: &small {<<: *quick, pixels: 96, backbone: resnet10t, weights: none, proposals: 32, regions: 32, steps: 20}
+      nia: &small
+        <<: *quick
+        pixels: 96
+        backbone: resnet10t
+        weights: none
+        proposals: 32
+        regions: 32
+        steps: 20
 
 phantom:
   paper:
@@ -46,6 +55,6 @@ phantom:
   quick:
     protocol: &two-sites {sites: [site-a, site-b]}
     settings:
-      nia: {<<: *small, steps: 400, smallest_crop: 0.7}
+      nia: {<<: *small, steps: 600, learning_rate: 0.002, smallest_crop: 0.7}
   smoke:
     protocol: *two-sites

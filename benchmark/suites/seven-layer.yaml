@@ -22,11 +22,11 @@ settings:
 budgets:
   quick:
     settings:
-      seven-layer: {pixels: 64, width: 16, steps: 500}
+      seven-layer: {pixels: 64, width: 16, steps: 300}
   smoke:
     protocol: {repeats: 1, folds: 3}
     settings:
-      seven-layer: &small {pixels: 32, width: 8, steps: 200, learning_rate: 0.004}
+      seven-layer: &small {pixels: 32, width: 8, steps: 100, learning_rate: 0.004}
 
 phantom:
   quick:
