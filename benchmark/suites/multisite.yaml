@@ -27,7 +27,7 @@ methods:
 budgets:
   quick:
     settings:
-      multisite: {pixels: 64, width: 8, steps: 500, learning_rate: 0.002}
+      multisite: {pixels: 48, width: 8, batch_size: 32, steps: 500, learning_rate: 0.002}
   smoke:
     protocol: {repeats: 1, folds: 2}
     settings:

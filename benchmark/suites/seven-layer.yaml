@@ -22,7 +22,7 @@ settings:
 budgets:
   quick:
     settings:
-      seven-layer: {pixels: 64, width: 16, steps: 300}
+      seven-layer: {pixels: 64, width: 8, steps: 300, learning_rate: 0.003}
   smoke:
     protocol: {repeats: 1, folds: 3}
     settings:
