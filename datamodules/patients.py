@@ -1,60 +1,108 @@
 """Which slices belong together: patients, inferred where need be, and copies of a picture."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.cluster import AgglomerativeClustering
+from sklearn.neighbors import NearestNeighbors
 
-from .cohort import Cohort, Rows
+from . import cache
+from .cohort import GROUPINGS, Cohort, Grouping, Rows
 from .framing import Framing
 
-SLICES_A_PATIENT = 20
+Thumbnails = NDArray[np.float32]
+
+SLICES_A_RUN = 20
 NEARBY_FILES = 5
+CLOSEST = 10
 
 
 def with_patients(cohort: Cohort) -> Cohort:
     """Fill in a cohort's missing patients, and say in `grouping` how."""
     slices = cohort.slices.copy()
-    unknown = slices[slices["patient"] == ""]
-    if not unknown.empty:
-        thumbnails = cohort.pixels(Framing(32)).reshape(len(cohort), -1)
-        cohort = replace(cohort, grouping="inferred")
-        for number, (_, part) in enumerate(unknown.groupby(["site", "label"])):
-            pictures = thumbnails[part.index].astype(np.float32)
-            if _stored_by_patient(pictures):
-                members = _runs_of_similar_files(pictures)
-            else:
-                members, cohort = np.arange(len(part)), replace(cohort, grouping="slice")
-            slices.loc[part.index, "patient"] = [f"inferred-{number}-{m}" for m in members]
+    groupings: list[Grouping] = [cohort.grouping]
+    if (unknown := slices["patient"] == "").any():
+        groupings.append("inferred")
+        slices["patient"] = slices["patient"].mask(unknown, slices["scan"])
+    for number, (_, site) in enumerate(slices[slices["patient"] == ""].groupby("site")):
+        members, dependable = _remembered(replace(cohort, slices=site))
+        slices.loc[site.index, "patient"] = [f"inferred-{number}-{each}" for each in members]
+        groupings.append("inferred" if dependable else "slice")
     slices["scan"] = slices["scan"].where(slices["scan"] != "", slices["patient"])
-    return replace(cohort, slices=slices)
+    return replace(cohort, slices=slices, grouping=max(groupings, key=GROUPINGS.index))
 
 
 def groups(cohort: Cohort) -> Rows:
-    """Return each slice's group, which no split may part: a patient's slices and their copies."""
-    patients, pictures = (pd.factorize(cohort.slices[key])[0] for key in ("patient", "digest"))
-    shows = sparse.coo_array((np.ones(len(cohort)), (patients, pictures))).tocsr()
-    _, group_of_patient = sparse.csgraph.connected_components(shows @ shows.T)
-    return group_of_patient[patients].astype(np.int64)
+    """Return each slice's group, which no split may part: a patient's slices and their copies.
+
+    Near copies are known only once the cohort is screened.
+    """
+    keys = cohort.slices.filter(["patient", "digest", "picture"])
+    rows = pd.Series(np.arange(len(cohort)), keys.index)
+    pairs = [np.c_[rows, rows.groupby(keys[key]).transform("first")] for key in keys]
+    return linked(len(cohort), np.concatenate(pairs))
 
 
-def _stored_by_patient(pictures: NDArray[np.float32]) -> bool:
+def linked(count: int, pairs: Rows) -> Rows:
+    """Number `count` things so that the two of each of (pairs, 2) have the same number."""
+    links = sparse.coo_array((np.ones(len(pairs)), (pairs[:, 0], pairs[:, 1])), (count, count))
+    return sparse.csgraph.connected_components(links.tocsr())[1].astype(np.int64)
+
+
+def _remembered(site: Cohort) -> tuple[list[int], bool]:
+    key = cache.digest(site.digest(), cache.file_digest(Path(__file__)))
+    members, dependable = cache.remember(key, lambda: _infer(site))
+    return members, dependable
+
+
+def _infer(site: Cohort) -> tuple[list[int], bool]:
+    """Number a site's patients from its file order, and tell whether that worked in each class."""
+    pictures = site.pixels(Framing(32)).reshape(len(site), -1).astype(np.float32)
+    classes = [np.flatnonzero(site.labels == label) for label in set(site.labels)]
+    ordered = [rows for rows in classes if _stored_by_patient(pictures[rows])]
+    if not ordered:
+        return list(range(len(site))), False
+    pairs = [rows[_runs_of_similar_files(pictures[rows])] for rows in ordered]
+    members = linked(len(site), np.concatenate([*pairs, _next_slices(pictures)]))
+    return members.tolist(), len(ordered) == len(classes)
+
+
+def _stored_by_patient(pictures: Thumbnails) -> bool:
     """Tell whether a slice's closest look-alike is a nearby file far more often than by chance."""
-    count = len(pictures)
-    probes = np.unique(np.linspace(0, count - 1, 500).astype(int))
-    distances = (pictures**2).sum(1) - 2 * pictures[probes] @ pictures.T
-    distances[np.arange(len(probes)), probes] = np.inf
-    nearby = np.abs(distances.argmin(1) - probes) <= NEARBY_FILES
-    return bool(nearby.mean() > 0.25 + 2 * NEARBY_FILES / count)
+    needed = 0.25 + 2 * NEARBY_FILES / len(pictures)
+    if needed >= 1:
+        return False
+    gaps = np.abs(_closest(pictures, 1)[:, 0] - np.arange(len(pictures)))
+    return bool((gaps <= NEARBY_FILES).mean() > needed)
 
 
-def _runs_of_similar_files(pictures: NDArray[np.float32]) -> Rows:
-    """Cut the file order into runs by Ward's criterion, merging only neighbours."""
+def _runs_of_similar_files(pictures: Thumbnails) -> Rows:
+    """Cut the file order into runs by Ward's criterion; pair each file with the next of its run."""
     neighbours = sparse.eye_array(len(pictures), k=1)
     ward = AgglomerativeClustering(
-        max(1, round(len(pictures) / SLICES_A_PATIENT)), connectivity=neighbours + neighbours.T
+        max(1, round(len(pictures) / SLICES_A_RUN)), connectivity=neighbours + neighbours.T
     )
-    return np.asarray(pd.factorize(ward.fit_predict(pictures))[0])
+    return _with_next(np.diff(ward.fit_predict(pictures)) == 0)
+
+
+def _next_slices(pictures: Thumbnails) -> Rows:
+    """Pair consecutive files that are among each other's closest look-alikes.
+
+    This mends a scan that is longer than a run, or whose label changes on the way.
+    """
+    closest = _closest(pictures, min(CLOSEST, 1 + len(pictures) // SLICES_A_RUN))
+    offsets = closest - np.arange(len(pictures))[:, None]
+    return _with_next((offsets[:-1] == 1).any(1) & (offsets[1:] == -1).any(1))
+
+
+def _closest(pictures: Thumbnails, count: int) -> Rows:
+    search = NearestNeighbors(n_neighbors=count).fit(pictures)
+    return np.asarray(search.kneighbors(return_distance=False))
+
+
+def _with_next(joined: NDArray[np.bool_]) -> Rows:
+    return np.flatnonzero(joined)[:, None] + np.array([0, 1])
