@@ -1,15 +1,16 @@
 """From trials' records to the per-image tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..datamodules.audit.findings import File
 from ..datamodules.cohort import Cohort
 from ..datamodules.folds import Fold
 from ..reports.manifest import Board, Cost, Row
-from ..reports.tables import Tables
+from ..reports.tables import BOARD, Tables, _as_text
 from .run_folder import RunFolder
 from .site_classifier import probed_rows
 from .trial import Record, Tested
@@ -31,6 +32,19 @@ def gather(folder: RunFolder, board: Board) -> tuple[Board, Tables]:
                 for number, tested in zip(row.trials[id_], record.tested, strict=True)
             ]
     return board.model_copy(update={"rows": rows}), Tables.concat(parts).assign(**board.keys)
+
+
+def audit_csv(folder: RunFolder, boards: Sequence[Board]) -> str:
+    """List the files of every finding."""
+    rows = [
+        (*board.keys.values(), finding.kind, files.title, *file.model_dump().values())
+        for board in boards
+        for finding in folder.layout(board.layout).findings
+        for files in finding.sets
+        for file in files.files
+    ]
+    table = pd.DataFrame(rows, columns=[*BOARD, "kind", "set", *File.model_fields], dtype=str)
+    return table.apply(_as_text).to_csv(index=False, lineterminator="\n")
 
 
 def _with_cost(row: Row, records: list[Record]) -> Row:

@@ -1,4 +1,4 @@
-"""A board's slices and folds, as stored with a run: all that its tables need of the data."""
+"""A board's slices, folds and audit, as stored with a run: all that its tables need of the data."""
 
 from typing import Any, Self
 
@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from ..datamodules.audit.auditing import audit
+from ..datamodules.audit.findings import Finding
 from ..datamodules.cache import digest
 from ..datamodules.cohort import Cohort
 from ..datamodules.folds import Fold
@@ -27,6 +29,7 @@ class Layout(BaseModel, frozen=True):
 
     slices: dict[str, list[Any]]
     folds: list[StoredFold]
+    findings: list[Finding]
 
     @classmethod
     def of(cls, experiment: Experiment) -> Self:
@@ -38,7 +41,11 @@ class Layout(BaseModel, frozen=True):
             )
             for fold in experiment.folds
         ]
-        return cls(slices={c: experiment.cohort.slices[c].tolist() for c in COLUMNS}, folds=folds)
+        return cls(
+            slices={column: experiment.cohort.slices[column].tolist() for column in COLUMNS},
+            folds=folds,
+            findings=audit(experiment.cohort, experiment.folds),
+        )
 
     def restore(self) -> tuple[Cohort, list[Fold]]:
         """Return the cohort, without its pixels, and the folds."""

@@ -10,7 +10,7 @@ from ..datamodules.cache import file_digest
 from ..datamodules.folds import Fold
 from ..datamodules.protocols import Experiment
 from ..lightning_modules.weights import NotDownloadedError, WeightsError
-from ..reports.manifest import Board, Row
+from ..reports.manifest import Board, Notice, Row
 from .errors import InputError, unknown
 from .hardware import Hardware
 from .layout import Layout
@@ -18,7 +18,7 @@ from .methods.base import Method
 from .request import Budget, Request
 from .settings import Override, check_overrides, make_method, make_protocol, overridden
 from .sources import Sources
-from .suite import Data, Suite, load_suites
+from .suite import SHORTCUTS, Data, Entry, Suite, load_suites
 from .trial import Trial
 
 
@@ -74,7 +74,9 @@ def make_plan(request: Request) -> Plan:
         if names and (experiments := sources.experiments(suite, protocol)):
             contenders = {name: _contender(plan, suite, name, overrides, data) for name in names}
             plan.boards.extend(_board(request, suite, each, contenders) for each in experiments)
-    if not any(planned.trials for planned in plan.boards):
+    # Shortcuts that merely came along do not make a run.
+    runnable = {name for planned in plan.boards for name in planned.trials}
+    if not runnable - (SHORTCUTS.keys() - set(request.methods)):
         left_out = [
             f"{name} is left out: {row.left_out}"
             for planned in plan.boards
@@ -92,11 +94,18 @@ def _choose_methods(
     for name in named:
         if name not in known:
             raise unknown("method", name, known)
+
+    def asked_for(name: str, entry: Entry) -> bool:
+        if named:
+            return name in named or "all" in named
+        return data in entry.default_on and not entry.shortcut
+
     return [
         (suite, name)
         for suite in suites
+        if any(asked_for(*method) for method in suite.methods.items())
         for name, entry in suite.methods.items()
-        if ({name, "all"} & set(named) if named else data in entry.default_on)
+        if entry.shortcut or asked_for(name, entry)
     ]
 
 
@@ -120,6 +129,7 @@ def _contender(
     settings = method.settings.model_dump(mode="json")
     row = Row(
         title=suite.methods[name].title,
+        shortcut=suite.methods[name].shortcut,
         settings=settings,
         changed=[key for key in changed if key in settings],
         seed=plan.request.seed,
@@ -162,6 +172,7 @@ def _board(
         level=cohort.level,
         credits=cohort.credits,
         notes=cohort.notes,
+        findings=tuple(Notice(**each.model_dump(exclude={"sets"})) for each in layout.findings),
         data_digest=cohort.digest(),
         folds_digest=layout.folds_digest(),
         layout=layout.digest(),

@@ -16,7 +16,7 @@ from .errors import InputError
 from .layout import Layout
 from .trial import Record
 
-REPORTS = (*FILES, "leaderboard.html")
+REPORTS = (*FILES, "audit.csv", "leaderboard.html")
 
 
 @dataclass(frozen=True)

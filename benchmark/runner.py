@@ -14,7 +14,7 @@ from ..reports.scoring import score_board
 from ..reports.tables import Tables
 from .errors import InputError
 from .fingerprint import library_versions
-from .gather import gather
+from .gather import audit_csv, gather
 from .plan import Plan
 from .run_folder import RunFolder
 from .trial import Record, Trial
@@ -106,5 +106,6 @@ def _publish(folder: RunFolder, manifest: Manifest) -> Outcome:
     folder.write_manifest(manifest)
     for name, text in tables.as_csv():
         folder.write(name, text)
+    folder.write("audit.csv", audit_csv(folder, manifest.boards))
     folder.write("leaderboard.html", render_leaderboard(manifest, tables))
     return Outcome(folder.path, manifest, tables)

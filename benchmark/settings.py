@@ -48,6 +48,8 @@ def check_overrides(overrides: Sequence[Override], chosen: Sequence[tuple[Suite,
         known = {
             field for model in models for field in method_type(model).settings_type.model_fields
         }
+        if not known:
+            raise InputError(f"{target or 'Each chosen method'} has no settings. Drop --set {key}.")
         if key not in known:
             raise unknown("setting", key, known)
 

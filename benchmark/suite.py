@@ -25,6 +25,20 @@ class Entry(BaseModel, frozen=True, extra="forbid"):
     """What makes it this method. `--set` cannot change these, so its name stays true."""
     default_on: tuple[Data, ...] = ("real", "phantom")
     """The data on which it runs without being named in `--methods`."""
+    shortcut: bool = False
+    """Whether it is a baseline that cannot see disease. These run whenever their suite does."""
+
+
+SHORTCUTS = {
+    name: Entry(title=title, model=name, shortcut=True)
+    for name, title in {
+        "shortcut-majority": "Majority class",
+        "shortcut-file": "Picture size and file format",
+        "shortcut-histogram": "Grey histogram",
+        "shortcut-border": "Border of the picture",
+        "shortcut-thumbnail": "Nearest thumbnail",
+    }.items()
+}
 
 
 class Layer(BaseModel, frozen=True, extra="forbid"):
@@ -64,8 +78,13 @@ def load_suites(name: str) -> list[Suite]:
 
 def _read(path: Path) -> Suite:
     try:
-        return Suite.model_validate(yaml.safe_load(path.read_bytes()))
+        suite = Suite.model_validate(yaml.safe_load(path.read_bytes()))
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"{path}: cannot be read as a suite: {error}") from error
     except ValidationError as error:
         raise invalid(path, error) from error
+    for name in suite.methods.keys() & SHORTCUTS.keys():
+        raise InputError(f"{path}: {name} is added to suites by itself. Remove or rename yours.")
+    if suite.protocol.get("kind") == "transfer":
+        return suite
+    return suite.model_copy(update={"methods": suite.methods | SHORTCUTS})

@@ -1,23 +1,22 @@
 """What a run prints: its plan, its progress and its closing table."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import box
-from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
+from ..datamodules.audit.findings import Finding
 from ..reports.standings import PHANTOM_WARNING, Ranking, standings
-from .plan import Plan
+from .plan import Plan, PlannedBoard
+from .printing import console, show_finding
 from .runner import Outcome
 from .trial import Record, Trial
 
 START_UP_SECONDS = 15
-
-# Names come from users' files, so nothing printed is read as markup.
-console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+BEATEN = "! "
 
 
 def show_plan(plan: Plan, pending: Sequence[Trial]) -> None:
@@ -25,14 +24,16 @@ def show_plan(plan: Plan, pending: Sequence[Trial]) -> None:
     if not plan.request.data:
         say(PHANTOM_WARNING, style="yellow")
     say(f"Budget {plan.budget}, split {plan.request.split}, {plan.hardware}, into {plan.out}")
+    _show_audits(plan.boards)
     waiting = {trial.id for trial in pending}
     for planned in plan.boards:
         board = planned.board
-        say(f"  {board.suite} on {board.dataset}")
+        say(f"  {board.suite} on {board.dataset}, {board.split_words}")
+        for name, ids in _trials_by_line(planned).items():
+            say(f"    {name}: {len(waiting & ids)} of {len(ids)} trials to run")
         for name, row in board.rows.items():
-            to_run = f"{len(waiting & row.trials.keys())} of {len(row.trials)} trials to run"
-            state = f"left out: {row.left_out}" if row.left_out else to_run
-            say(f"    {name}: {state}", style="yellow" if row.left_out else None)
+            if row.left_out:
+                say(f"    {name}: left out: {row.left_out}", style="yellow")
     for line in plan.skipped:
         say(line, style="yellow")
     if pending:
@@ -43,6 +44,28 @@ def show_plan(plan: Plan, pending: Sequence[Trial]) -> None:
         say("Every trial is already finished.", style="bold")
 
 
+def _show_audits(boards: Sequence[PlannedBoard]) -> None:
+    """Say each thing once, though several suites run on the same data."""
+    findings: dict[str, dict[str, Finding]] = {}
+    for planned in boards:
+        own = {finding.sentence: finding for finding in planned.layout.findings}
+        findings[planned.board.dataset] = findings.get(planned.board.dataset, {}) | own
+    for dataset, found in findings.items():
+        if found:
+            console.print(f"Audit of {dataset}; the run's audit.csv lists every file")
+        for finding in found.values():
+            show_finding(finding, most_sets=2)
+
+
+def _trials_by_line(planned: PlannedBoard) -> dict[str, set[str]]:
+    """Return each method's trial IDs, with the shortcuts as one."""
+    ids = defaultdict(set)
+    for name, row in planned.board.rows.items():
+        for trial_id in row.trials:
+            ids["shortcuts" if row.shortcut else name].add(trial_id)
+    return ids
+
+
 class Tracker:
     """Counts finished trials, and corrects the time estimate by how long each kind really took."""
 
@@ -50,10 +73,10 @@ class Tracker:
         self.workers, self.progress = plan.workers, progress
         self.waiting = {trial.id: trial for trial in pending}
         self.names = {
-            trial.id: f"{planned.board.suite} on {planned.board.dataset}, {name}"
+            trial_id: f"{planned.board.suite} on {planned.board.dataset}, {name}"
             for planned in plan.boards
-            for name, trials in planned.trials.items()
-            for trial in trials
+            for name, ids in _trials_by_line(planned).items()
+            for trial_id in ids
         }
         self.left = Counter(self.names[id_] for id_ in self.waiting)
         self.slowness: dict[str, float] = {}
@@ -108,12 +131,22 @@ def show_outcome(outcome: Outcome) -> None:
 def _show_rankings(pooled: Ranking, *sites: Ranking) -> None:
     metrics = [metric for metric in pooled.metrics if metric.headline]
     lines = {p.method: [str(p.scores[metric.name]) for metric in metrics] for p in pooled.places}
-    _show_table("method", [metric.short for metric in metrics], lines)
+    marked = {BEATEN * (name in pooled.beaten) + name: cells for name, cells in lines.items()}
+    _show_table("method", [metric.short for metric in metrics], marked)
     if sites:
         lead = metrics[0]
-        cells = [{p.method: str(p.scores[lead.name]) for p in site.places} for site in sites]
+        cells = [
+            {
+                p.method: BEATEN * (p.method in site.beaten) + str(p.scores[lead.name])
+                for p in site.places
+            }
+            for site in sites
+        ]
         lines = {method: [column[method] for column in cells] for method in lines}
         _show_table(f"{lead.short} by site", [site.site for site in sites], lines)
+    if any(ranking.beaten for ranking in (pooled, *sites)):
+        warning = f" {BEATEN}does not beat the best shortcut on {metrics[0].short}"
+        console.print(warning, style="yellow")
 
 
 def _show_table(corner: str, headers: Sequence[str], lines: dict[str, list[str]]) -> None:

@@ -48,7 +48,7 @@ def groups(cohort: Cohort) -> Rows:
 
 
 def linked(count: int, pairs: Rows) -> Rows:
-    """Number `count` things so that the two of each of (pairs, 2) have the same number."""
+    """Give `count` things numbers, the same to the two of each of (pairs, 2)."""
     links = sparse.coo_array((np.ones(len(pairs)), (pairs[:, 0], pairs[:, 1])), (count, count))
     return sparse.csgraph.connected_components(links.tocsr())[1].astype(np.int64)
 
@@ -60,7 +60,7 @@ def _remembered(site: Cohort) -> tuple[list[int], bool]:
 
 
 def _infer(site: Cohort) -> tuple[list[int], bool]:
-    """Number a site's patients from its file order, and tell whether that worked in each class."""
+    """Tell a site's patients from its file order, and whether that worked in each class."""
     pictures = site.pixels(Framing(32)).reshape(len(site), -1).astype(np.float32)
     classes = [np.flatnonzero(site.labels == label) for label in set(site.labels)]
     ordered = [rows for rows in classes if _stored_by_patient(pictures[rows])]

@@ -22,6 +22,8 @@ class Row(BaseModel, frozen=True):
     """A method on a board."""
 
     title: str
+    shortcut: bool = False
+    """Whether it is a baseline that cannot see disease, which every model has to beat."""
     settings: dict[str, Any] = {}
     changed: list[str] = []
     """The settings that the user set."""
@@ -51,6 +53,15 @@ class Row(BaseModel, frozen=True):
         return None
 
 
+class Notice(BaseModel, frozen=True):
+    """A finding of the audit without its files, which `audit.csv` lists under the same `kind`."""
+
+    kind: str
+    count: int
+    """Of slices."""
+    sentence: str
+
+
 class Board(BaseModel, frozen=True):
     """Methods on the same folds of the same data."""
 
@@ -65,6 +76,7 @@ class Board(BaseModel, frozen=True):
     level: Literal["slice", "patient"] = "slice"
     credits: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    findings: tuple[Notice, ...] = ()
     data_digest: str = ""
     folds_digest: str = ""
     layout: str = ""

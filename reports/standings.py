@@ -44,6 +44,23 @@ class Ranking(NamedTuple):
     places: list[Place]
     comparisons: pd.DataFrame
 
+    @property
+    def best_shortcut(self) -> Place | None:
+        shortcuts = (place for place in self.places if place.row.shortcut)
+        return next(shortcuts, None) if self.metrics else None
+
+    @property
+    def beaten(self) -> list[str]:
+        """The models whose mean on the ranking metric is not above the best shortcut's."""
+        if not (shortcut := self.best_shortcut):
+            return []
+        lead = self.metrics[0].name
+        return [
+            place.method
+            for place in self.places
+            if not place.row.shortcut and place.scores[lead].mean <= shortcut.scores[lead].mean
+        ]
+
 
 def standings(board: Board, tables: Tables) -> list[Ranking]:
     tables = tables.where(**board.keys)

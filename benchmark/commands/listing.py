@@ -28,4 +28,5 @@ def list_suites(
                 ("real",): " (on real data)",
                 ("phantom",): " (on the phantom, or on request)",
             }.get(entry.default_on, "")
+            when = " (always)" if entry.shortcut else when
             typer.echo(f"  {name:<26}{entry.title}{when}")

@@ -11,6 +11,11 @@ MODELS = {
     "chexnet": "chexnet:CheXNet",
     "multisite": "multisite:MultiSite",
     "nia": "nia:NIA",
+    "shortcut-majority": "shortcuts:Majority",
+    "shortcut-file": "shortcuts:FileProperties",
+    "shortcut-histogram": "shortcuts:Histogram",
+    "shortcut-border": "shortcuts:Border",
+    "shortcut-thumbnail": "shortcuts:NearestThumbnail",
 }
 
 

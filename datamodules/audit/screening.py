@@ -1,10 +1,11 @@
 """What is done to a cohort before it is split."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from ..cohort import Cohort, Rows
+from ..errors import UnsuitableCohortError
 from ..patients import linked
 from ..protocols import Split
 from .matching import matches
@@ -25,8 +26,9 @@ def screen(cohort: Cohort, split: Split) -> Screened:
     """Mark copies, and leave out those with conflicting labels unless the split is the paper's."""
     slices = cohort.slices.assign(picture=_pictures(cohort.slices))
     out = conflicting(slices) & (split == "patient")
-    marked = Screened(**vars(replace(cohort, slices=slices)) | {"left_out": slices[out]})
-    return marked.where(~out)
+    if out.all():
+        raise UnsuitableCohortError("every picture appears under both labels")
+    return Screened(**vars(cohort) | {"slices": slices, "left_out": slices[out]}).where(~out)
 
 
 def conflicting(slices: pd.DataFrame) -> "pd.Series[bool]":

@@ -1,0 +1,70 @@
+"""A scikit-learn classifier on features of slices, as a method."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import special
+
+from ...datamodules.cache import Pixels, load
+from ...datamodules.cohort import Cohort, Rows
+from ...datamodules.folds import Fold
+from .base import Fitted, Method, Prediction, Settings
+
+FILE = "estimator.skops"
+
+Describe = Callable[[Pixels], np.ndarray[Any, Any]]
+
+
+class ScikitMethod(Method[Settings]):
+    """Fits a fresh estimator on the training rows."""
+
+    trusted: ClassVar[list[str]] = []
+    """The types in a fitted estimator that skops does not trust by itself, by full name."""
+
+    @abstractmethod
+    def build(self, seed: int) -> Any:
+        """Return an unfitted classifier with `predict_proba` or `decision_function`."""
+
+    @abstractmethod
+    def features(self, cohort: Cohort, rows: Rows) -> Any:
+        """Return the estimator's input. What is learnt from data belongs in `build`'s pipeline."""
+
+    def fit(self, cohort: Cohort, fold: Fold, seed: int) -> Fitted:
+        features = self.features(cohort, fold.train)
+        self.estimator = self.build(seed).fit(features, cohort.labels[fold.train])
+        return Fitted()
+
+    def predict(self, cohort: Cohort, rows: Rows) -> Prediction:
+        features = self.features(cohort, rows)
+        if hasattr(self.estimator, "predict_proba"):
+            positive = self.estimator.classes_ == 1
+            return Prediction(self.estimator.predict_proba(features) @ positive.astype(float))
+        return Prediction(special.expit(self.estimator.decision_function(features)))
+
+    def save(self, folder: Path) -> None:
+        import skops.io  # It imports all of scikit-learn, which most trials can do without.
+
+        skops.io.dump(self.estimator, folder / FILE)
+
+    def load(self, folder: Path) -> None:
+        import skops.io
+
+        self.estimator = skops.io.load(folder / FILE, trusted=self.trusted)
+
+    def seconds(self, cohort: Cohort, fold: Fold) -> float:
+        return 0.02 + 2e-5 * len(fold.train)
+
+
+def described(cohort: Cohort, rows: Rows, describe: Describe) -> np.ndarray[Any, Any]:
+    """Return (rows, features). A process describes each picture once, however many folds it has."""
+    digests = cohort.slices["digest"].to_numpy()[rows]
+    return np.stack([_description(digest, describe) for digest in digests])
+
+
+@cache
+def _description(digest: str, describe: Describe) -> np.ndarray[Any, Any]:
+    return describe(load(digest))
