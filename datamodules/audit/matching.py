@@ -1,9 +1,11 @@
 """The search for near copies: rescaled, recompressed, mirrored, re-windowed or slightly cropped."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from .. import cache, framing
@@ -20,6 +22,8 @@ class Match(NamedTuple):
     first: str
     second: str
     agreement: float
+    side: int
+    """The shortest of the two pictures' sides."""
 
 
 def matches(digests: Sequence[str]) -> list[Match]:
@@ -36,13 +40,17 @@ def _search(digests: Sequence[str]) -> list[Match]:
     textures = np.empty((len(digests), COARSE.size, COARSE.size), np.float32)
     for place, name in enumerate(digests):
         textures[place] = lookalikes.texture(COARSE.apply(cache.load(name)), 1.5, 4)
-    found = []
-    for pair in lookalikes.lookalikes(textures):
-        if pair.likeness < LEAST_LIKENESS:
-            continue
+
+    def verify(pair: lookalikes.Lookalike) -> Match | None:
         warp = overlay.outline_warp(textures[pair.original], textures[pair.copy], pair)
-        if warp is not None:
-            original, copy = digests[pair.original], digests[pair.copy]
-            agreement = overlay.agreement(cache.load(original), cache.load(copy), warp)
-            found.append(Match(original, copy, agreement))
-    return [match for match in found if match.agreement >= LEAST_AGREEMENT]
+        if warp is None:
+            return None
+        names = digests[pair.original], digests[pair.copy]
+        original, copy = map(cache.load, names)
+        agreement = overlay.agreement(original, copy, warp)
+        side = min(*original.shape, *copy.shape)
+        return Match(*names, agreement, side) if agreement >= LEAST_AGREEMENT else None
+
+    pairs = [pair for pair in lookalikes.lookalikes(textures) if pair.likeness >= LEAST_LIKENESS]
+    with ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool:
+        return list(filter(None, pool.map(verify, pairs)))

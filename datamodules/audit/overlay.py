@@ -15,7 +15,8 @@ Warp = NDArray[np.float64]
 """(3, 3): from a point of the copy to the same point of the original, in shares of each."""
 
 FINEST, TILES = 192, 8
-SMALLEST = 4 * TILES
+SMALLEST = 60
+"""In fewer pixels than this, two patients can look the same."""
 SAME_OUTLINE = 0.9
 SPARED_TILES = 0.1
 """The share of a copy that may differ, under arrows or lettering."""

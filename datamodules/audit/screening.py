@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from ..cohort import Cohort, Rows
@@ -10,8 +11,8 @@ from ..patients import linked
 from ..protocols import Split
 from .matching import matches
 
-WITHIN_A_SCAN = 0.9
-"""Thin slices overlap, so two of one scan must agree this well to count as copies."""
+WITHIN_A_SCAN, BEYOND_DOUBT = 0.9, 0.98
+SMALL_SIDE = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +40,18 @@ def _pictures(slices: pd.DataFrame) -> Rows:
     numbers, digests = pd.factorize(slices["digest"])
     own = slices[["digest", "patient", "scan", "label"]].assign(number=numbers)
     pairs = (
-        pd.DataFrame(matches(list(digests)), columns=["digest", "other", "agreement"])
+        pd.DataFrame(matches(list(digests)), columns=["digest", "other", "agreement", "side"])
         .merge(own, on="digest")
         .merge(own, left_on="other", right_on="digest", suffixes=("", "_other"))
     )
-    one_scan = (pairs["patient"] == pairs["patient_other"]) & (pairs["scan"] == pairs["scan_other"])
-    # Where a lesion ends, the label changes between slices that look all but the same.
-    neighbours = (pairs["agreement"] < WITHIN_A_SCAN) | (pairs["label"] != pairs["label_other"])
-    copies = pairs.loc[~(one_scan & neighbours), ["number", "number_other"]]
+    copies = pairs.loc[~_neighbours(pairs), ["number", "number_other"]]
     return linked(len(digests), copies.to_numpy(int))[numbers]
+
+
+def _neighbours(pairs: pd.DataFrame) -> "pd.Series[bool]":
+    """Mark the matches that may be mere neighbours: thin slices of one scan overlap."""
+    one_scan = (pairs["patient"] == pairs["patient_other"]) & (pairs["scan"] == pairs["scan_other"])
+    # Small pictures hide what tells neighbours apart; and where a lesion ends, the label changes
+    # between two of them, so that a mistake would cost both.
+    doubtful = (pairs["side"] < SMALL_SIDE) | (pairs["label"] != pairs["label_other"])
+    return one_scan & (pairs["agreement"] < np.where(doubtful, BEYOND_DOUBT, WITHIN_A_SCAN))
