@@ -63,21 +63,19 @@ def _infer(site: Cohort) -> tuple[list[int], bool]:
     """Tell a site's patients from its file order, and whether that worked in each class."""
     pictures = site.pixels(Framing(32)).reshape(len(site), -1).astype(np.float32)
     classes = [np.flatnonzero(site.labels == label) for label in set(site.labels)]
-    ordered = [rows for rows in classes if _stored_by_patient(pictures[rows])]
-    if not ordered:
+    judged = [rows for rows in classes if len(rows) >= SLICES_A_RUN]
+    if not judged or not all(_stored_by_patient(pictures[rows]) for rows in judged):
         return list(range(len(site))), False
-    pairs = [rows[_runs_of_similar_files(pictures[rows])] for rows in ordered]
+    pairs = [rows[_runs_of_similar_files(pictures[rows])] for rows in judged]
     members = linked(len(site), np.concatenate([*pairs, _next_slices(pictures)]))
-    return members.tolist(), len(ordered) == len(classes)
+    return members.tolist(), len(judged) == len(classes)
 
 
 def _stored_by_patient(pictures: Thumbnails) -> bool:
     """Tell whether a slice's closest look-alike is a nearby file far more often than by chance."""
-    needed = 0.25 + 2 * NEARBY_FILES / len(pictures)
-    if needed >= 1:
-        return False
+    by_chance = 2 * NEARBY_FILES / len(pictures)
     gaps = np.abs(_closest(pictures, 1)[:, 0] - np.arange(len(pictures)))
-    return bool((gaps <= NEARBY_FILES).mean() > needed)
+    return bool((gaps <= NEARBY_FILES).mean() > by_chance + 0.25)
 
 
 def _runs_of_similar_files(pictures: Thumbnails) -> Rows:
@@ -105,4 +103,5 @@ def _closest(pictures: Thumbnails, count: int) -> Rows:
 
 
 def _with_next(joined: NDArray[np.bool_]) -> Rows:
-    return np.flatnonzero(joined)[:, None] + np.array([0, 1])
+    first = np.flatnonzero(joined)
+    return np.column_stack([first, first + 1])

@@ -21,7 +21,7 @@ def histogram(picture: Picture) -> Features:
 def border(picture: Picture) -> Features:
     """Return the outer tenth on each side, as the 144 outer cells of a 20 x 20 grid."""
     outer = np.pad(np.zeros((16, 16), bool), 2, constant_values=True)
-    return _shrunk(picture, 20)[outer]
+    return np.extract(outer, _shrunk(picture, 20))
 
 
 def thumbnail(picture: Picture) -> Features:

@@ -1,6 +1,6 @@
 """What is done to a cohort before it is split."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ def screen(cohort: Cohort, split: Split) -> Screened:
     out = conflicting(slices) & (split == "patient")
     if out.all():
         raise UnsuitableCohortError("every picture appears under both labels")
-    return Screened(**vars(cohort) | {"slices": slices, "left_out": slices[out]}).where(~out)
+    return replace(Screened(**vars(cohort)), slices=slices, left_out=slices[out]).where(~out)
 
 
 def conflicting(slices: pd.DataFrame) -> "pd.Series[bool]":

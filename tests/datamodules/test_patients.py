@@ -56,7 +56,9 @@ def test_one_shuffled_class_is_enough_to_say_so(short_scans):
     healthy, ill = (own for _, own in short_scans.slices.groupby("label"))
     order = [*healthy.index, *ill.sample(frac=1, random_state=0).index]
     cohort = replace(short_scans, slices=short_scans.slices.loc[order])
-    assert with_patients(hidden(cohort)).grouping == "slice"
+    inferred = with_patients(hidden(cohort))
+    assert inferred.grouping == "slice"
+    assert inferred.slices["patient"].is_unique
 
 
 def test_independent_slices_are_not_grouped():
