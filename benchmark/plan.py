@@ -96,9 +96,7 @@ def _choose_methods(
             raise unknown("method", name, known)
 
     def asked_for(name: str, entry: Entry) -> bool:
-        if named:
-            return name in named or "all" in named
-        return data in entry.default_on and not entry.shortcut
+        return (name in named or "all" in named) if named else data in entry.default_on
 
     return [
         (suite, name)

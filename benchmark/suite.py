@@ -30,7 +30,7 @@ class Entry(BaseModel, frozen=True, extra="forbid"):
 
 
 SHORTCUTS = {
-    name: Entry(title=title, model=name, shortcut=True)
+    name: Entry(title=title, model=name, default_on=(), shortcut=True)
     for name, title in {
         "shortcut-majority": "Majority class",
         "shortcut-file": "Picture size and file format",
