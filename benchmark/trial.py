@@ -3,7 +3,7 @@
 import copy
 import time
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,12 @@ class Record(BaseModel, frozen=True):
     tested: list[Tested]
 
 
+@lru_cache(maxsize=1024)
+def _content(cohort: Cohort, fold: Fold) -> list[str]:
+    """Name the data in each role, once for all the methods on a fold."""
+    return [cohort.digest(rows) for rows in fold.roles().values()]
+
+
 @dataclass(frozen=True)
 class Trial:
     """Picklable, and a pure function of what its `id` covers."""
@@ -54,7 +60,7 @@ class Trial:
             type(self.method).__qualname__,
             self.method.settings.model_dump(mode="json"),
             self.method.runtime,
-            [[self.cohort.digest(rows) for rows in fold.roles().values()] for fold in self.folds],
+            [_content(self.cohort, fold) for fold in self.folds],
             self.training_seed,
             self.a_distance,
             self.weights,
