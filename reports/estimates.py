@@ -24,33 +24,30 @@ class Estimate(NamedTuple):
     parts: Array
     """(repeats, parts), on each fold or each group of test patients: what tests pair."""
     patients: int
-    """How many patients the smallest class has."""
+    smallest_class: int
+    """How many patients it has."""
 
 
 def estimate(slices: pd.DataFrame, measure: Measure, by_fold: bool) -> dict[str, Estimate]:
     """Apply `measure` to every repeat of one method's slices."""
-    # In this order, dealing patients in turn spreads sites and labels evenly.
-    patients = (
-        slices.groupby("patient")[["label", "site"]]
-        .max()
-        .sort_values(["label", "site"], kind="stable")
-    )
-    smallest_class = int(slices.groupby("label")["patient"].nunique().min())
-    groups = min(JACKKNIFE_GROUPS, len(patients))
-    parts = slices["fold"].max() + 1 if by_fold else min(TEST_GROUPS, smallest_class)
+    patient, label, site = (slices[c].factorize(sort=True)[0] for c in ("patient", "label", "site"))
+    # In this order, dealing patients in turn spreads labels and sites evenly.
+    in_order = pd.unique(patient[np.lexsort((patient, site, -label))])
+    place = np.argsort(in_order)[patient]
+    smallest_class = min(len(set(patient[label == each])) for each in range(label.max() + 1))
+    groups = min(JACKKNIFE_GROUPS, len(in_order))
+    part = slices["fold"].to_numpy(int) if by_fold else place % TEST_GROUPS
 
     repeats = []
-    for _, run in slices.groupby("repeat"):
-        place = patients.index.get_indexer(pd.Index(run["patient"]))
-        part = run["fold"].to_numpy() if by_fold else place % parts
+    for rows in slices.groupby("repeat").indices.values():
         subsets = [
-            np.ones((1, len(run))),
-            place % groups != np.arange(groups)[:, None],
-            part == np.arange(parts)[:, None],
+            np.ones((1, len(rows))),
+            place[rows] % groups != np.arange(groups)[:, None],
+            part[rows] == np.arange(part.max() + 1)[:, None],
         ]
-        repeats.append(measure(run, np.concatenate(subsets)))
-    stacked = {name: np.array([values[name] for values in repeats]) for name in repeats[0]}
-    return {
-        name: Estimate(each[:, 0], each[:, 1 : 1 + groups], each[:, 1 + groups :], smallest_class)
-        for name, each in stacked.items()
-    }
+        repeats.append(measure(slices.take(rows), np.concatenate(subsets)))
+    estimates = {}
+    for name in repeats[0]:
+        pooled, left_out, parts = np.hsplit(np.array([r[name] for r in repeats]), [1, 1 + groups])
+        estimates[name] = Estimate(pooled[:, 0], left_out, parts, len(in_order), smallest_class)
+    return estimates

@@ -5,26 +5,31 @@ import math
 import numpy as np
 from scipy import special
 
-from .metrics import Array, Metric
+from .estimates import Estimate
+from .metrics import Metric
 
 WIDENING = 1.2
-"""Resampling test patients misses the chance in the training set. Found by simulation."""
+"""For the jackknife's shortfall on few patients and few seeds. Found by simulation."""
+WIDENING_OVER_FOLDS = 2**0.5
+"""In a cross-validation each patient also trains the models, which a jackknife of saved scores
+cannot see. For a method that learns little, that doubles the variance."""
 
 
-def interval(metric: Metric, pooled: Array, left_out: Array, patients: int) -> tuple[float, float]:
+def interval(metric: Metric, estimate: Estimate, by_fold: bool) -> tuple[float, float]:
     """Return a jackknife interval over patients, on a scale where it stays within bounds.
 
-    `pooled` is (repeats,), and `left_out` (repeats, groups) is the metric without each group of
-    patients. The variance between repeats is added.
+    The variance between repeats is added.
     """
-    mean, without = pooled.mean(), left_out.mean(0)
+    pooled = estimate.pooled
+    mean, without = pooled.mean(), estimate.left_out.mean(0)
     groups, span = len(without), metric.high - metric.low
-    if groups < 2 or np.isnan([mean, *without]).any():
+    if metric.biased or groups < 2 or np.isnan([mean, *without]).any():
         return np.nan, np.nan
     variance = without.var() * (groups - 1)
     if len(pooled) > 1:
         variance += pooled.var(ddof=1) / len(pooled)
-    margin = WIDENING * special.stdtrit(groups - 1, 0.975) * variance**0.5
+    widening = WIDENING_OVER_FOLDS if by_fold else WIDENING
+    margin = widening * special.stdtrit(groups - 1, 0.975) * variance**0.5
     if math.isinf(span):
         return (mean / np.exp(margin / mean), mean * np.exp(margin / mean)) if mean else (0, np.nan)
     share = (mean - metric.low) / span
@@ -33,6 +38,6 @@ def interval(metric: Metric, pooled: Array, left_out: Array, patients: int) -> t
         low, high = special.expit(special.logit(share) + np.array([-reach, reach]))
     else:
         # No patient disagrees, so there is no spread to go by: Clopper and Pearson's bound.
-        unanimous = 0.025 ** (1 / patients)
+        unanimous = 0.025 ** (1 / estimate.smallest_class)
         low, high = (unanimous, 1) if share > 0.5 else (0, 1 - unanimous)
     return metric.low + span * low, metric.low + span * high

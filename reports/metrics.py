@@ -17,6 +17,7 @@ Values = dict[str, Array]
 
 THRESHOLD = 0.5
 """A slice is positive, and a box counts, from this score."""
+CALIBRATION_BINS = 10
 
 
 class Metric(NamedTuple):
@@ -30,6 +31,8 @@ class Metric(NamedTuple):
     low: float = 0
     high: float = 1
     higher_is_better: bool = True
+    biased: bool = False
+    """Whether chance alone inflates it, the more the fewer the slices: no interval, no test."""
 
 
 METRICS = {
@@ -46,6 +49,10 @@ METRICS = {
         Metric("f1", "F1", "F1"),
         Metric("mcc", "MCC", "MCC", headline=True, low=-1),
         Metric("fmi", "FMI", "FMI", headline=True),
+        Metric("brier", "Brier score", "Brier", higher_is_better=False),
+        Metric(
+            "calibration_error", "Calibration error", "ECE", higher_is_better=False, biased=True
+        ),
         Metric("a_distance", "A-distance", "A-dist.", True, -2, 2, higher_is_better=False),
     )
 }
@@ -62,25 +69,31 @@ def classification(slices: pd.DataFrame, weights: Array) -> Values:
     called = scores >= THRESHOLD
     tp, fn, fp, tn = (weights @ (a & b) for a in (ill, ~ill) for b in (called, ~called))
     sensitivity, precision = ratio(tp, tp + fn), ratio(tp, tp + fp)
+    count, errors = tp + fn + fp + tn, scores - ill
+    bins = (scores * CALIBRATION_BINS).astype(int).clip(0, CALIBRATION_BINS - 1)
+    errors_by_bin = errors[:, None] * np.eye(CALIBRATION_BINS)[bins]
     return {
         "sensitivity": sensitivity,
         "specificity": ratio(tn, tn + fp),
         "precision": precision,
-        "accuracy": ratio(tp + tn, tp + tn + fp + fn),
+        "accuracy": ratio(tp + tn, count),
         "f1": ratio(2 * tp, 2 * tp + fp + fn),
         "mcc": ratio(tp * tn - fp * fn, np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))),
         # The paper's index. The clustering index of the same name is another number.
         "fmi": np.sqrt(precision * sensitivity),
         "auc": _auc(scores[ill], weights[:, ill], scores[~ill], weights[:, ~ill]),
+        "brier": ratio(weights @ errors**2, count),
+        "calibration_error": ratio(np.abs(weights @ errors_by_bin).sum(1), count),
     }
 
 
 def _auc(ill: Array, ill_weights: Array, well: Array, well_weights: Array) -> Array:
     """Return the chance that an ill slice outscores a well one, ties counting half."""
     order = np.argsort(well)
-    beaten = np.pad(well_weights[:, order].cumsum(1), ((0, 0), (1, 0)))
+    beaten = np.zeros((len(well_weights), 1 + len(well)))
+    np.cumsum(well_weights[:, order], axis=1, out=beaten[:, 1:])
     below, up_to = (np.searchsorted(well[order], ill, side) for side in ("left", "right"))
-    wins = (ill_weights * (beaten[:, below] + beaten[:, up_to]) / 2).sum(1)
+    wins = np.vecdot(ill_weights, beaten[:, below] + beaten[:, up_to]) / 2
     return ratio(wins, ill_weights.sum(1) * well_weights.sum(1))
 
 

@@ -1,42 +1,39 @@
 """From a board's predictions to its results and comparisons."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from . import metrics
+from .comparisons import Estimates, comparisons
 from .detection import detection
 from .estimates import Estimate, estimate
 from .intervals import interval
 from .manifest import Board
 from .metrics import METRICS, Array, Values
-from .significance import Comparison, holm, over_folds, over_patient_groups
+from .significance import FEWEST_PATIENTS as FEWEST_PATIENTS
 from .tables import Tables
-
-FEWEST_PATIENTS = 10
-"""With fewer test patients than this there is no p-value."""
-
-Estimates = dict[str, dict[str, Estimate]]
-"""By method, then by metric."""
 
 
 def score_board(board: Board, tables: Tables) -> Tables:
     """Return one board's tables with `results` and `comparisons` filled in."""
-    results, comparisons = [], []
+    by_fold = board.protocol == "cross-validation"
+    shortcuts = {name for name, row in board.rows.items() if getattr(row, "shortcut", False)}
+    outputs = tables._replace(folds=Tables().folds)
+    by_method = {name: outputs.where(method=name) for name in tables.predictions["method"].unique()}
+    results, compared = [], []
     for site, level in views(board, tables.predictions):
-        shown = tables if site == "all" else Tables(predictions=tables.where(site=site).predictions)
         estimates = {
-            method: _estimates(board, shown.where(method=method), level)
-            for method in shown.predictions["method"].unique()
+            method: _estimates(_at_site(own, site), level, by_fold)
+            for method, own in by_method.items()
         }
         keys = board.keys | {"site": site, "level": level}
-        testable = shown.predictions["patient"].nunique() >= FEWEST_PATIENTS
-        results += [keys | row for row in _results(estimates)]
-        comparisons += [keys | row for row in _comparisons(board, estimates, testable)]
-    scores = Tables(results=pd.DataFrame(results), comparisons=pd.DataFrame(comparisons))
+        results += [keys | row for row in _results(estimates, by_fold)]
+        compared += [keys | row for row in comparisons(estimates, shortcuts, by_fold)]
+    scores = Tables(results=pd.DataFrame(results), comparisons=pd.DataFrame(compared))
     return Tables.concat([tables, scores])
 
 
@@ -45,8 +42,8 @@ def views(board: Board, predictions: pd.DataFrame) -> list[tuple[str, str]]:
     sites = sorted(predictions["site"].unique())
     if len(sites) < 2 or board.protocol == "transfer":
         sites = []
-    levels = dict.fromkeys([board.level, "slice"])
-    return [(site, level) for level in levels for site in ("all", *sites) if len(predictions)]
+    levels, sites = dict.fromkeys([board.level, "slice"]), list(dict.fromkeys(["all", *sites]))
+    return [(site, level) for level in levels for site in sites if len(predictions)]
 
 
 def slice_metrics(boxes: pd.DataFrame, slices: pd.DataFrame, weights: Array) -> Values:
@@ -57,12 +54,19 @@ def slice_metrics(boxes: pd.DataFrame, slices: pd.DataFrame, weights: Array) -> 
     return values
 
 
-def _estimates(board: Board, tables: Tables, level: str) -> dict[str, Estimate]:
-    by_fold = board.protocol == "cross-validation"
-    slices, boxes = tables.predictions, tables.detections
+def _at_site(tables: Tables, site: str) -> Tables:
+    if site == "all":
+        return tables
+    # Boxes are scored on the slices that remain; the A-distance needs two sites.
+    slices = tables.predictions
+    return Tables(predictions=slices[slices["site"] == site], detections=tables.detections)
+
+
+def _estimates(tables: Tables, level: str, by_fold: bool) -> dict[str, Estimate]:
     if level == "patient":
-        slices, boxes = _by_scan(slices), boxes[:0]
-    found = estimate(slices, lambda run, weights: slice_metrics(boxes, run, weights), by_fold)
+        found = estimate(_by_scan(tables.predictions), metrics.classification, by_fold)
+    else:
+        found = estimate(tables.predictions, partial(slice_metrics, tables.detections), by_fold)
     if len(tables.site_guesses):
         # For the site classifier, the sites are the classes.
         guesses = tables.site_guesses.assign(label=tables.site_guesses["site"])
@@ -72,7 +76,10 @@ def _estimates(board: Board, tables: Tables, level: str) -> dict[str, Estimate]:
 
 def _by_scan(slices: pd.DataFrame) -> pd.DataFrame:
     """Average the scores of the slices that share one label: a scan's."""
-    return slices.groupby(["repeat", "patient", "scan"], as_index=False).agg(
+    # A split by slice spreads a scan over folds. It counts in that of its first image, for in the
+    # order of testing nearly every scan would count in fold 0.
+    scans = slices.sort_values("image").groupby(["repeat", "patient", "scan"], as_index=False)
+    return scans.agg(
         fold=("fold", "first"),
         site=("site", "first"),
         label=("label", "max"),
@@ -80,39 +87,10 @@ def _by_scan(slices: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _results(estimates: Estimates) -> Iterator[dict[str, Any]]:
+def _results(estimates: Estimates, by_fold: bool) -> Iterator[dict[str, Any]]:
     for method, by_metric in estimates.items():
-        for name, (pooled, left_out, _, patients) in by_metric.items():
-            low, high = interval(METRICS[name], pooled, left_out, patients)
-            sd = pooled.std(ddof=1) if len(pooled) > 1 else np.nan
-            scores = {"mean": pooled.mean(), "sd": sd, "ci_low": low, "ci_high": high}
+        for name, found in by_metric.items():
+            low, high = interval(METRICS[name], found, by_fold)
+            sd = found.pooled.std(ddof=1) if len(found.pooled) > 1 else np.nan
+            scores = {"mean": found.pooled.mean(), "sd": sd, "ci_low": low, "ci_high": high}
             yield {"method": method, "metric": name} | scores
-
-
-def _comparisons(board: Board, estimates: Estimates, testable: bool) -> Iterator[dict[str, Any]]:
-    for name in METRICS:
-        scored = {
-            method: by_metric[name]
-            for method, by_metric in estimates.items()
-            if name in by_metric and not np.isnan(by_metric[name].pooled).any()
-        }
-        family = [
-            {"metric": name, "method": method, "rival": rival}
-            | _compare(board, scored[method], scored[rival], testable)
-            for method, rival in combinations(scored, 2)
-        ]
-        adjusted = holm(np.array([row["p"] for row in family], float))
-        yield from (row | {"p_adjusted": p} for row, p in zip(family, adjusted, strict=True))
-
-
-def _compare(board: Board, first: Estimate, second: Estimate, testable: bool) -> dict[str, Any]:
-    differences = first.parts - second.parts
-    if board.protocol == "cross-validation":
-        test, found = "corrected paired t over folds", over_folds(differences)
-    elif len(differences) > 1:
-        test, found = "paired t over patient groups and seeds", over_patient_groups(differences)
-    else:
-        test, found = "paired t over patient groups, one seed", over_patient_groups(differences)
-    if not testable or np.isnan(found.difference):
-        test, found = "none: too few patients", Comparison((first.pooled - second.pooled).mean())
-    return found._asdict() | {"test": test, "dropped_folds": int(np.isnan(differences).sum())}

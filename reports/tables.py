@@ -1,6 +1,7 @@
 """The long tables of a run, and their CSV form."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -19,7 +20,7 @@ COLUMNS = {
     "comparisons": [
         *VIEW,
         *("metric", "method", "rival", "difference", *INTERVAL, "test", "p", "p_adjusted"),
-        "dropped_folds",
+        *("family", "p_uncorrected", "dropped_folds"),
     ],
 }
 FILES = tuple(f"{name}.csv" for name in COLUMNS)
@@ -61,6 +62,20 @@ class Tables(NamedTuple):
             text = table.select_dtypes(exclude="number")
             safe = table.assign(**{column: _as_text(text[column]) for column in text.columns})
             yield name, safe.to_csv(index=False, lineterminator="\n")
+
+
+def read_columns(path: Path, text: Sequence[str], numbers: Sequence[str] = ()) -> pd.DataFrame:
+    """Read columns of a table back as they were before `Tables.as_csv`."""
+    types: dict[Hashable, str] = dict.fromkeys(text, "str") | dict.fromkeys(numbers, "float")
+    # A site may be called NA, and patients 01 and 1 are two people.
+    empty = {column: [""] for column in numbers}
+    table = pd.read_csv(
+        path, usecols=list(types), dtype=types, keep_default_na=False, na_values=empty
+    )
+    for column in text:
+        # As categories, each name is looked at once and not in each of a million rows.
+        table[column] = table[column].astype("category").map(lambda cell: cell.removeprefix("'"))
+    return table
 
 
 def _where(table: pd.DataFrame, values: dict[str, str]) -> pd.DataFrame:
