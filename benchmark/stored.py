@@ -12,17 +12,21 @@ from .errors import InputError, invalid
 Model = TypeVar("Model", bound=BaseModel)
 
 
+class Versioned(BaseModel):
+    """What can be read of a file in any format."""
+
+    format: int
+
+
 def read_stored(path: Path, model: type[Model], newest_format: int, remedy: str) -> Model:
     """Return the file as a `model`, or say what is wrong with it and then the `remedy`."""
     try:
         stored = json.loads(path.read_bytes(), object_pairs_hook=_each_key_once)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: cannot be read as JSON: {error}. {remedy}") from error
-    if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
-        raise InputError(f'{path}: has no "format" number, so is not covbench\'s. {remedy}')
-    if stored["format"] > newest_format:
-        raise InputError(f"{path}: was written by a newer covbench. Upgrade to open it.")
     try:
+        if Versioned.model_validate(stored).format > newest_format:
+            raise InputError(f"{path}: was written by a newer covbench. Upgrade to open it.")
         return model.model_validate(stored)
     except ValidationError as error:
         raise InputError(f"{invalid(path, error)}\n{remedy}") from error

@@ -39,7 +39,7 @@ def estimate(slices: pd.DataFrame, measure: Measure, by_fold: bool) -> dict[str,
     part = slices["fold"].to_numpy(int) if by_fold else place % TEST_GROUPS
 
     repeats = []
-    for rows in slices.groupby("repeat").indices.values():
+    for rows in map(np.asarray, slices.groupby("repeat").indices.values()):
         subsets = [
             np.ones((1, len(rows))),
             place[rows] % groups != np.arange(groups)[:, None],

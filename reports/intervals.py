@@ -10,9 +10,9 @@ from .metrics import Metric
 
 WIDENING = 1.2
 """For the jackknife's shortfall on few patients and few seeds. Found by simulation."""
-WIDENING_OVER_FOLDS = 2**0.5
+WIDENING_OVER_FOLDS = 1.5
 """In a cross-validation each patient also trains the models, which a jackknife of saved scores
-cannot see. For a method that learns little, that doubles the variance."""
+cannot see. For a method that learns little, that about doubles the variance."""
 
 
 def interval(metric: Metric, estimate: Estimate, by_fold: bool) -> tuple[float, float]:

@@ -86,7 +86,8 @@ def _over_patients_and_seeds(differences: Array) -> Comparison:
     of_seeds = differences.mean(1).var(ddof=1) / seeds
     variance = of_patients + of_seeds
     spread = of_patients**2 / (groups - 1) + of_seeds**2 / (seeds - 1)
-    satterthwaite = variance**2 / spread if spread else groups - 1
+    # Rounded down: with three seeds the fractional value rejects up to 7% of the time.
+    satterthwaite = int(variance**2 / spread + ROUNDING) if spread else groups - 1
     return _t_test("paired t over patients and seeds", differences.mean(), variance, satterthwaite)
 
 

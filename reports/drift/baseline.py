@@ -115,7 +115,7 @@ def chosen(tolerances: Sequence[Tolerance], method: str) -> dict[str, float | Li
 class Baseline(Strict, frozen=True):
     """The scores that later runs are held to."""
 
-    format: Literal[1]
+    format: PositiveInt
     boards: list[Gated] = Field(min_length=1)
 
     @model_validator(mode="after")

@@ -54,7 +54,7 @@ def check(baseline: Baseline, observed: Sequence[Observed]) -> list[Finding]:
     """Check each run's boards on their own. Together the runs must hold all of the baseline's."""
     gated = {board.name: board for board in baseline.boards}
     names = [run.conditions.name for run in observed]
-    findings = []
+    findings: list[Finding] = []
     for name, run in zip(names, observed, strict=True):
         seed = f", seed {run.seed}" if names.count(name) > 1 else ""
         findings += _board(name + seed, gated.get(name), run)

@@ -65,14 +65,13 @@ def _choices(board: Gated | None, newer: Sequence[Tolerance]) -> list[Tolerance]
 def _board(runs: Sequence[Observed], tolerances: Sequence[Tolerance]) -> Gated:
     methods: dict[str, dict[str, Expected]] = defaultdict(dict)
     for method in runs[0].scores:
-        for metric, tolerance in (
-            dict.fromkeys(GATED, "auto") | chosen(tolerances, method)
-        ).items():
+        set_by_user = chosen(tolerances, method)
+        for metric in dict.fromkeys([*GATED, *set_by_user]):
             if all(metric in run.scores[method] for run in runs):
                 values = [run.scores[method][metric] for run in runs]
                 methods[method][metric] = Expected(
                     mean=round(statistics.mean(values), DIGITS),
                     sd=round(statistics.stdev(values), DIGITS) if len(runs) > 1 else None,
-                    tolerance=tolerance,
+                    tolerance=set_by_user.get(metric, "auto"),
                 )
     return Gated(**runs[0].conditions.model_dump(), seeds=len(runs), methods=methods)

@@ -78,7 +78,7 @@ def junit(findings: Sequence[Finding]) -> str:
         for total, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
             suite.set(total, str(len(suite.findall(f"testcase/{tag}"))))
     ElementTree.indent(root)
-    return ElementTree.tostring(root, "utf-8", xml_declaration=True).decode() + "\n"
+    return ElementTree.tostring(root, "unicode", xml_declaration=True) + "\n"
 
 
 def _table(corner: str, *headers: str) -> Table:

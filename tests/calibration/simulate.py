@@ -174,7 +174,9 @@ def main(cohorts=1000):
     print(" | Protocol | Patients | True AUC | Default test | Uncorrected test | Coverage |")
     designs = {"3 x 4": (3, 4), "10 x 10": (10, 10), "3 seeds": (3,), "5 seeds": (5,)}
     for title, count, strength in product(designs, (30, 120), SEPARATION):
-        show(title, designs[title], count, strength, cohorts)
+        # The case nearest to 7% needs a smaller sampling error.
+        more = 4 if (title, count, strength) == ("10 x 10", 30, "weak") else 1
+        show(title, designs[title], count, strength, more * cohorts)
     for count in (30, 120):
         show("1 seed, for the method", (1,), count, "good", cohorts)
         show("1 seed, for the trained model", (1,), count, "good", cohorts, truth="models")

@@ -206,7 +206,7 @@ def test_an_update_keeps_other_suites(run, check):
     ("old", "new", "words"),
     [
         ('"format": 1', '"format": 2', "newer covbench"),
-        ('"format": 1,', "", '"format"'),
+        ('"format": 1,', "", "format: Field required"),
         ('"tolerance"', '"tolerence"', "tolerence"),
         ('"auto"', '"auto",', "line "),
         ('"auto"', "5", "Give a fraction"),

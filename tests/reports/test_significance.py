@@ -49,7 +49,8 @@ def test_patients_and_seeds_combine_as_in_welchs_test():
     differences = np.random.default_rng(0).normal(0.5, size=(3, 10))
     by_seed = differences.mean(1) - differences.mean()
     welch = stats.ttest_ind(differences.mean(0), by_seed, equal_var=False)
-    assert compared(differences, 0 * differences, False).p == pytest.approx(welch.pvalue)
+    expected = 2 * stats.t.sf(abs(welch.statistic), int(welch.df))
+    assert compared(differences, 0 * differences, False).p == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seeds", [1, 2])
