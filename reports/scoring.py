@@ -21,7 +21,7 @@ from .tables import Tables
 def score_board(board: Board, tables: Tables) -> Tables:
     """Return one board's tables with `results` and `comparisons` filled in."""
     by_fold = board.protocol == "cross-validation"
-    shortcuts = {name for name, row in board.rows.items() if getattr(row, "shortcut", False)}
+    shortcuts = {name for name, row in board.rows.items() if row.shortcut}
     outputs = tables._replace(folds=Tables().folds)
     by_method = {name: outputs.where(method=name) for name in tables.predictions["method"].unique()}
     results, compared = [], []

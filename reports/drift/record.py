@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from .baseline import FORMAT, Baseline, Expected, Gated, Tolerance, chosen
 from .observed import Observed
 
-GATED = ("ap50", "auc", "brier")
-"""Few, as each is a chance of a false alarm: two for ranking, and one that sees shifted scores."""
 DIGITS = 4
 
 
@@ -66,7 +64,10 @@ def _board(runs: Sequence[Observed], tolerances: Sequence[Tolerance]) -> Gated:
     methods: dict[str, dict[str, Expected]] = defaultdict(dict)
     for method in runs[0].scores:
         set_by_user = chosen(tolerances, method)
-        for metric in dict.fromkeys([*GATED, *set_by_user]):
+        # Few, as each is a chance of a false alarm: one for ranking, one that sees shifted scores.
+        # A detector's AUC swings too far from seed to seed to be of use.
+        ranking = "ap50" if "ap50" in runs[0].scores[method] else "auc"
+        for metric in dict.fromkeys([ranking, "brier", *set_by_user]):
             if all(metric in run.scores[method] for run in runs):
                 values = [run.scores[method][metric] for run in runs]
                 methods[method][metric] = Expected(

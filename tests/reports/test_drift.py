@@ -28,7 +28,9 @@ def run(tmp_path):
     """Write a run folder with two methods, each with this AUC."""
     numbers = itertools.count()
 
-    def write(auc=0.8, seed=0, budget="smoke", repeats=1, leak=False, rows=None, **board):
+    def write(
+        auc=0.8, seed=0, budget="smoke", repeats=1, leak=False, rows=None, ap50=None, **board
+    ):
         rows = rows or dict.fromkeys("ab", Row(title="", seed=seed))
         board = Board(**USUAL | {"data_digest": "x", "folds_digest": "y", "rows": rows} | board)
         roles = {"secret-1": "train", "01": "train", "1": "test", "secret-2": "test"}
@@ -37,7 +39,7 @@ def run(tmp_path):
         results = [
             (site, "slice", method, metric, mean if site == "all" else 0)
             for method, site in itertools.product(rows, ["all", "north"])
-            for metric, mean in {"auc": auc, "brier": 0.2, "mcc": 0.5, "ap50": np.nan}.items()
+            for metric, mean in {"auc": auc, "brier": 0.2, "mcc": 0.5, "ap50": ap50}.items()
             if rows[method].complete
         ]
         tables = Tables(
@@ -90,6 +92,11 @@ def test_seeds_give_a_baseline_that_fails_in_either_direction(run, check, baseli
     assert "a.auc 0.800 0.700 -0.100 0.052 drift" in check(run(0.7))[1]
     status, said = check(run(0.8, seed=1), run(0.7, seed=2))
     assert (status, "seed 2" in said) == (1, True)
+
+
+def test_a_detector_is_gated_on_its_boxes(run, check):
+    check(run(ap50=0.4), "--update")
+    assert (check(run(0.5, ap50=0.4))[0], check(run(ap50=0.1))[0]) == (0, 1)
 
 
 def test_automatic_tolerances():
