@@ -10,7 +10,7 @@ from ..datamodules.audit.findings import File
 from ..datamodules.cohort import Cohort
 from ..datamodules.folds import Fold
 from ..reports.manifest import Board, Cost, Row
-from ..reports.tables import BOARD, Tables, _as_text
+from ..reports.tables import BOARD, Tables, as_text
 from .run_folder import RunFolder
 from .site_classifier import probed_rows
 from .trial import Record, Tested
@@ -44,7 +44,7 @@ def audit_csv(folder: RunFolder, boards: Sequence[Board]) -> str:
         for file in files.files
     ]
     table = pd.DataFrame(rows, columns=[*BOARD, "kind", "set", *File.model_fields], dtype=str)
-    return table.apply(_as_text).to_csv(index=False, lineterminator="\n")
+    return table.apply(as_text).to_csv(index=False, lineterminator="\n")
 
 
 def _with_cost(row: Row, records: list[Record]) -> Row:

@@ -1,6 +1,5 @@
 """The run folder. `run.json`, `layouts/` and `trials/` are the truth; the rest is derived."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from ..reports.manifest import FORMAT, Manifest
 from ..reports.tables import FILES
 from .errors import InputError
 from .layout import Layout
+from .stored import read_stored
 from .trial import Record
 
 REPORTS = (*FILES, "audit.csv", "leaderboard.html")
@@ -42,15 +42,7 @@ class RunFolder:
         if not path.exists():
             self._refuse_to_overwrite()
             return None
-        try:
-            stored = json.loads(path.read_bytes())
-            if stored["format"] > FORMAT:
-                raise InputError(f"{path}: was written by a newer covbench. Upgrade to open it.")
-            return Manifest.model_validate(stored)
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(
-                f"{path}: is damaged, or not covbench's. Restore it, or use another --out."
-            ) from error
+        return read_stored(path, Manifest, FORMAT, "Restore it, or use another --out.")
 
     def record(self, trial_id: str) -> Record | None:
         """Return a finished trial's record. One that is torn counts as not there."""

@@ -14,7 +14,6 @@ from .estimates import Estimate, estimate
 from .intervals import interval
 from .manifest import Board
 from .metrics import METRICS, Array, Values
-from .significance import FEWEST_PATIENTS as FEWEST_PATIENTS
 from .tables import Tables
 
 

@@ -7,12 +7,14 @@ import pandas as pd
 
 from .manifest import Board, Row
 from .metrics import METRICS, Metric
-from .scoring import FEWEST_PATIENTS, slice_metrics, views
+from .scoring import slice_metrics, views
+from .significance import FEWEST_PATIENTS
 from .tables import Tables
 
 PHANTOM_WARNING = "Generated phantom, not real CT: these scores say nothing about patients."
 NEEDS_BOTH_CLASSES = ("auc", "specificity", "precision", "accuracy", "f1", "mcc", "fmi")
-"""On positives alone these are undefined, or only restate the sensitivity."""
+SCORES_AS_PROBABILITIES = ("brier", "calibration_error")
+"""On positives alone all these are undefined, or only restate the sensitivity."""
 
 
 class Score(NamedTuple):
@@ -92,7 +94,7 @@ def _ranking(board: Board, tables: Tables, site: str, level: str) -> Ranking:
     results = tables.results
     defined = set(results.dropna(subset="mean")["metric"])
     if "specificity" not in defined:
-        defined -= set(NEEDS_BOTH_CLASSES)
+        defined -= {*NEEDS_BOTH_CLASSES, *SCORES_AS_PROBABILITIES}
     metrics = [metric for name, metric in METRICS.items() if name in defined]
     places = [
         Place(str(method), board.rows[str(method)], _scores(own))

@@ -60,7 +60,7 @@ class Tables(NamedTuple):
         """Yield each file's name and text."""
         for name, table in zip(FILES, self, strict=True):
             text = table.select_dtypes(exclude="number")
-            safe = table.assign(**{column: _as_text(text[column]) for column in text.columns})
+            safe = table.assign(**{column: as_text(text[column]) for column in text.columns})
             yield name, safe.to_csv(index=False, lineterminator="\n")
 
 
@@ -85,7 +85,7 @@ def _where(table: pd.DataFrame, values: dict[str, str]) -> pd.DataFrame:
     return table
 
 
-def _as_text(cells: "pd.Series[str]") -> "pd.Series[str]":
+def as_text(cells: "pd.Series[str]") -> "pd.Series[str]":
     """Put an apostrophe before what a spreadsheet would run as a formula."""
     risky = [cell for cell in cells.unique() if str(cell).startswith(tuple("=+-@\t\r'"))]
     return cells.mask(cells.isin(risky), "'" + cells.astype(str)) if risky else cells
