@@ -25,7 +25,8 @@ def gather(folder: RunFolder, board: Board) -> tuple[Board, Tables]:
     for method, row in board.rows.items():
         records = {id_: record for id_ in row.trials if (record := folder.record(id_))}
         rows[method] = row = _with_cost(row, list(records.values()))
-        if row.complete:
+        if row.complete and row.cost:
+            parts.append(Tables(costs=pd.DataFrame([row.cost.model_dump()])).assign(method=method))
             parts += [
                 _outputs(cohort, by_number[number], tested).assign(method=method)
                 for id_, record in records.items()

@@ -164,6 +164,7 @@ def _board(
         split=request.split,
         title=suite.title,
         source=suite.source,
+        paper=suite.paper,
         protocol=experiment.kind,
         origin=cohort.origin,
         grouping=cohort.grouping,

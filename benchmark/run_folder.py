@@ -55,7 +55,14 @@ class RunFolder:
         return self.path.absolute() / "trials" / trial_id
 
     def layout(self, name: str) -> Layout:
-        return Layout.model_validate_json((self.path / f"layouts/{name}.json").read_bytes())
+        path = self.path / f"layouts/{name}.json"
+        try:
+            return Layout.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, ValidationError) as error:
+            raise InputError(
+                f"{path}: is missing or damaged. Repeat the run that made it: finished trials "
+                "are not trained again."
+            ) from error
 
     def write_manifest(self, manifest: Manifest) -> None:
         self.write("run.json", manifest.model_dump_json(indent=1))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..reports.claims import judge_claims
 from ..reports.leaderboard import render_leaderboard
 from ..reports.manifest import Manifest
 from ..reports.scoring import score_board
@@ -102,7 +103,9 @@ def _stored_manifest(plan: Plan, folder: RunFolder) -> Manifest:
 def _publish(folder: RunFolder, manifest: Manifest) -> Outcome:
     gathered = [gather(folder, board) for board in manifest.boards]
     manifest = manifest.updated([board for board, _ in gathered])
-    tables = Tables.concat([score_board(board, tables) for board, tables in gathered])
+    tables = Tables.concat(
+        [judge_claims(board, score_board(board, tables)) for board, tables in gathered]
+    )
     folder.write_manifest(manifest)
     for name, text in tables.as_csv():
         folder.write(name, text)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import yaml
 from pydantic import BaseModel, Field, PositiveInt, ValidationError
 
+from ..reports.papers import Paper
 from .errors import InputError, invalid, unknown
 from .request import Budget
 
@@ -59,8 +60,18 @@ class Suite(Layer, frozen=True):
     least_sites: PositiveInt = 1
     a_distance: bool = False
     methods: dict[str, Entry] = Field(min_length=1)
+    paper: Paper = Paper()
     budgets: dict[Budget, Layer] = {}
     phantom: dict[Budget, Layer] = {}
+
+    @property
+    def all_layers(self) -> list[Layer]:
+        return [self, *self.budgets.values(), *self.phantom.values()]
+
+    @property
+    def targets(self) -> set[str]:
+        """What a layer's settings can be addressed to."""
+        return {*self.methods, *(entry.model for entry in self.methods.values())}
 
     def layers(self, budget: Budget, data: Data) -> list[Layer]:
         tiers = [self.budgets, self.phantom] if data == "phantom" else [self.budgets]
@@ -85,6 +96,10 @@ def _read(path: Path) -> Suite:
         raise invalid(path, error) from error
     for name in suite.methods.keys() & SHORTCUTS.keys():
         raise InputError(f"{path}: {name} is added to suites by itself. Remove or rename yours.")
+    for name in suite.paper.methods - suite.methods.keys():
+        raise InputError(f"{path}: paper: {unknown('method', name, suite.methods)}")
+    for name in {key for layer in suite.all_layers for key in layer.settings} - suite.targets:
+        raise InputError(f"{path}: settings: {unknown('method or model', name, suite.targets)}")
     if suite.protocol.get("kind") == "transfer":
         return suite
     return suite.model_copy(update={"methods": suite.methods | SHORTCUTS})

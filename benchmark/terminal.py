@@ -9,6 +9,8 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
 from ..datamodules.audit.findings import Finding
+from ..reports.claims import caveat
+from ..reports.manifest import Board
 from ..reports.standings import PHANTOM_WARNING, Ranking, standings
 from .plan import Plan, PlannedBoard
 from .printing import console, show_finding
@@ -123,6 +125,7 @@ def show_outcome(outcome: Outcome) -> None:
         for name, row in board.rows.items():
             if row.absence:
                 console.print(f" {name} is {row.absence}", style="yellow")
+        _show_claims(board, outcome)
     if any(board.origin == "phantom" for board in outcome.manifest.boards):
         console.print(f"\n{PHANTOM_WARNING}", style="yellow")
     console.print(f"\nLeaderboard: {outcome.path / 'leaderboard.html'}")
@@ -147,6 +150,15 @@ def _show_rankings(pooled: Ranking, *sites: Ranking) -> None:
     if any(ranking.beaten for ranking in (pooled, *sites)):
         warning = f" {BEATEN}does not beat the best shortcut on {metrics[0].short}"
         console.print(warning, style="yellow")
+
+
+def _show_claims(board: Board, outcome: Outcome) -> None:
+    claims = outcome.tables.where(**board.keys).claims
+    if len(claims):
+        verdicts = claims["verdict"].value_counts().items()
+        tally = ", ".join(f"{count} {verdict}" for verdict, count in verdicts)
+        console.print(f" The paper's claims, rival by rival: {tally}.")
+        console.print(f" {caveat(board, outcome.manifest.budget)}", style="dim")
 
 
 def _show_table(corner: str, headers: Sequence[str], lines: dict[str, list[str]]) -> None:

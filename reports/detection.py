@@ -1,5 +1,7 @@
 """Metrics of boxes, over weighted subsets of slices as in `metrics`."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -9,29 +11,54 @@ from .metrics import THRESHOLD, Array, Values, ratio
 CORNERS = ["left", "top", "right", "bottom"]
 LEAST_OVERLAP = 0.5
 RECALLS = np.linspace(0, 1, 101)
+FROC_FALSE_BOXES = 2.0 ** np.arange(-3, 4)
+"""The false boxes a slice at which the FROC curve is read: 1/8 to 8."""
+SIZES = {"small": (0, 32), "medium": (32, 96), "large": (96, np.inf)}
+"""COCO's bands, for the side of a square of the box's area on a 512 px slice."""
+
+Flags = NDArray[np.bool_]
+
+
+class Matched(NamedTuple):
+    """Detections, best score first, and the lesions that they claimed."""
+
+    owner: NDArray[np.intp]
+    """Each detection's slice."""
+    score: Array
+    hit: Flags
+    lesion_owner: NDArray[np.intp]
+    lesion_size: Array
+    lesion_score: Array
+    """That of the detection which claimed the lesion, or NaN."""
 
 
 def detection(boxes: pd.DataFrame, slices: pd.DataFrame, weights: Array) -> Values:
     """Score the true and detected `boxes` on `slices`, all of one repeat."""
-    boxes = boxes.sort_values("score", ascending=False, kind="stable")
-    owner = pd.Index(slices["image"]).get_indexer(pd.Index(boxes["image"]))
-    boxes, owner = boxes[owner >= 0], owner[owner >= 0]
-    true, hit = (boxes["kind"] == "true").to_numpy(), _hits(boxes)
-    counted = ~true & (boxes["score"].to_numpy(float) >= THRESHOLD)
+    matched = _match(boxes, slices)
+    owner, score, hit, lesion_owner, size, lesion_score = matched
+    counted, found = score >= THRESHOLD, lesion_score >= THRESHOLD
 
-    def per_slice(chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
-        return np.bincount(owner[chosen], minlength=len(slices))
+    def count(owners: NDArray[np.intp]) -> NDArray[np.int64]:
+        return np.bincount(owners, minlength=len(slices))
 
-    lesions = per_slice(true)
+    def recall(lesions: Flags) -> Array:
+        claimed = weights @ count(lesion_owner[lesions & found])
+        return ratio(claimed, weights @ count(lesion_owner[lesions]))
+
+    lesions = count(lesion_owner)
     return {
         "localised_sensitivity": ratio(
-            weights @ (per_slice(counted & hit) > 0), weights @ (lesions > 0)
+            weights @ (count(lesion_owner[found]) > 0), weights @ (lesions > 0)
         ),
-        "false_boxes": ratio(weights @ per_slice(counted & ~hit), weights.sum(1)),
-        "ap50": np.array(
-            [_average_precision(hit[~true & (row[owner] > 0)], row @ lesions) for row in weights]
-        ),
-    }
+        "false_boxes": ratio(weights @ count(owner[counted & ~hit]), weights.sum(1)),
+        "ap50": np.array([_average_precision(hit[w[owner] > 0], w @ lesions) for w in weights]),
+        "froc": np.array([_froc(matched, subset > 0).mean() for subset in weights]),
+    } | {f"recall_{name}": recall((a <= size) & (size < b)) for name, (a, b) in SIZES.items()}
+
+
+def froc_curve(boxes: pd.DataFrame, slices: pd.DataFrame) -> Array:
+    """Return the share of lesions found at each of `FROC_FALSE_BOXES`, in one repeat."""
+    return _froc(_match(boxes, slices), np.ones(len(slices), bool))
 
 
 def overlaps(first: Array, second: Array) -> Array:
@@ -39,25 +66,36 @@ def overlaps(first: Array, second: Array) -> Array:
     low = np.maximum(first[:, None, :2], second[:, :2])
     high = np.minimum(first[:, None, 2:], second[:, 2:])
     shared = (high - low).clip(min=0).prod(2)
-    first_area, second_area = ((each[:, 2:] - each[:, :2]).prod(1) for each in (first, second))
-    return ratio(shared, first_area[:, None] + second_area - shared)
+    return ratio(shared, _areas(first)[:, None] + _areas(second) - shared)
 
 
-def _hits(boxes: pd.DataFrame) -> NDArray[np.bool_]:
-    """Mark the detections that claim a lesion. They choose best score first, and once each."""
-    corners, true = boxes[CORNERS].to_numpy(float), (boxes["kind"] == "true").to_numpy()
-    hit = np.zeros(len(boxes), bool)
+def _areas(corners: Array) -> Array:
+    return np.asarray((corners[:, 2:] - corners[:, :2]).prod(1))
+
+
+def _match(boxes: pd.DataFrame, slices: pd.DataFrame) -> Matched:
+    """Let detections claim lesions: best score first, and each lesion once."""
+    boxes = boxes[boxes["image"].isin(slices["image"])]
+    boxes = boxes.sort_values("score", ascending=False, kind="stable")
+    owner = pd.Index(slices["image"]).get_indexer(pd.Index(boxes["image"]))
+    corners, score = boxes[CORNERS].to_numpy(float), boxes["score"].to_numpy(float)
+    true = (boxes["kind"] == "true").to_numpy()
+    hit, claimed_at = np.zeros(len(boxes), bool), np.full(len(boxes), np.nan)
     for rows in map(np.asarray, boxes.groupby("image").indices.values()):
-        detected = rows[~true[rows]]
-        overlap = overlaps(corners[detected], corners[rows[true[rows]]])
+        detected, lesions = rows[~true[rows]], rows[true[rows]]
+        overlap = overlaps(corners[detected], corners[lesions])
         for place in np.flatnonzero((overlap > LEAST_OVERLAP).any(1)):
-            lesion = overlap[place].argmax()
-            if overlap[place, lesion] > LEAST_OVERLAP:
-                hit[detected[place]], overlap[:, lesion] = True, 0
-    return hit
+            best = overlap[place].argmax()
+            if overlap[place, best] > LEAST_OVERLAP:
+                hit[detected[place]], claimed_at[lesions[best]] = True, score[detected[place]]
+                overlap[:, best] = 0
+    size = 512 * np.sqrt(_areas(corners) / (boxes["width"] * boxes["height"]).to_numpy(float))
+    return Matched(
+        owner[~true], score[~true], hit[~true], owner[true], size[true], claimed_at[true]
+    )
 
 
-def _average_precision(hits: NDArray[np.bool_], lesions: float) -> float:
+def _average_precision(hits: Flags, lesions: float) -> float:
     """Return COCO's mean of the best precision at 101 recalls, from hits in order of score."""
     if not lesions:
         return np.nan
@@ -65,3 +103,9 @@ def _average_precision(hits: NDArray[np.bool_], lesions: float) -> float:
     precision = np.append(found / np.arange(1, len(hits) + 1), 0)
     best_from_here = np.maximum.accumulate(precision[::-1])[::-1]
     return float(best_from_here[np.searchsorted(found / lesions, RECALLS)].mean())
+
+
+def _froc(matched: Matched, slices: Flags) -> Array:
+    hits = matched.hit[slices[matched.owner]]
+    allowed = np.searchsorted((~hits).cumsum(), FROC_FALSE_BOXES * slices.sum(), "right")
+    return ratio(np.append(0, hits.cumsum())[allowed], slices[matched.lesion_owner].sum())

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import jinja2
 
+from .claims import caveat
 from .manifest import Manifest
-from .metrics import THRESHOLD
+from .metrics import METRICS, THRESHOLD
 from .standings import PHANTOM_WARNING, by_patient, standings
 from .tables import Tables
 
@@ -25,6 +26,9 @@ def render_leaderboard(manifest: Manifest, tables: Tables) -> str:
         manifest=manifest,
         standings=partial(standings, tables=tables),
         by_patient=partial(by_patient, tables=tables),
+        caveat=partial(caveat, budget=manifest.budget),
+        tables_of=lambda board: Tables(claims=tables.claims, froc=tables.froc).where(**board.keys),
+        metrics=METRICS,
         phantom_warning=PHANTOM_WARNING,
         threshold=THRESHOLD,
     )

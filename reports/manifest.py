@@ -5,6 +5,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
+from .papers import Paper
+
 FORMAT = 1
 """The version of the run folder's format."""
 
@@ -70,6 +72,7 @@ class Board(BaseModel, frozen=True):
     split: Literal["patient", "paper"]
     title: str = ""
     source: str = ""
+    paper: Paper = Paper()
     protocol: Literal["cross-validation", "fixed-split", "transfer"]
     origin: Literal["public", "phantom", "user"] = "user"
     grouping: Literal["patient", "inferred", "slice"] = "patient"

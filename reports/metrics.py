@@ -33,14 +33,22 @@ class Metric(NamedTuple):
     higher_is_better: bool = True
     biased: bool = False
     """Whether chance alone inflates it, the more the fewer the slices: no interval, no test."""
+    of_boxes: bool = False
+    """Whether it scores a detector's boxes, and so exists for slices only."""
 
 
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("ap50", "AP50", "AP50", headline=True),
-        Metric("localised_sensitivity", "Localised sensitivity", "Loc.", headline=True),
-        Metric("false_boxes", "False boxes a slice", "FB", high=math.inf, higher_is_better=False),
+        Metric("ap50", "AP50", "AP50", headline=True, of_boxes=True),
+        Metric("localised_sensitivity", "Localised sensitivity", "Loc.", True, of_boxes=True),
+        Metric(
+            "false_boxes", "False boxes a slice", "FB", False, 0, math.inf, False, of_boxes=True
+        ),
+        Metric("froc", "FROC", "FROC", of_boxes=True),
+        Metric("recall_small", "Small lesions found", "Small", of_boxes=True),
+        Metric("recall_medium", "Medium lesions found", "Medium", of_boxes=True),
+        Metric("recall_large", "Large lesions found", "Large", of_boxes=True),
         Metric("auc", "AUC", "AUC", headline=True),
         Metric("sensitivity", "Sensitivity", "Sens.", headline=True),
         Metric("specificity", "Specificity", "Spec.", headline=True),

@@ -9,7 +9,7 @@ import pandas as pd
 
 from . import metrics
 from .comparisons import Estimates, comparisons
-from .detection import detection
+from .detection import FROC_FALSE_BOXES, detection, froc_curve
 from .estimates import Estimate, estimate
 from .intervals import interval
 from .manifest import Board
@@ -18,7 +18,7 @@ from .tables import Tables
 
 
 def score_board(board: Board, tables: Tables) -> Tables:
-    """Return one board's tables with `results` and `comparisons` filled in."""
+    """Return one board's tables with `results`, `comparisons` and `froc` filled in."""
     by_fold = board.protocol == "cross-validation"
     shortcuts = {name for name, row in board.rows.items() if row.shortcut}
     outputs = tables._replace(folds=Tables().folds)
@@ -33,7 +33,12 @@ def score_board(board: Board, tables: Tables) -> Tables:
         results += [keys | row for row in _results(estimates, by_fold)]
         compared += [keys | row for row in comparisons(estimates, shortcuts, by_fold)]
     scores = Tables(results=pd.DataFrame(results), comparisons=pd.DataFrame(compared))
-    return Tables.concat([tables, scores])
+    curves = [
+        Tables(froc=_froc(own)).assign(method=method, **board.keys)
+        for method, own in by_method.items()
+        if len(own.detections)
+    ]
+    return Tables.concat([tables, scores, *curves])
 
 
 def views(board: Board, predictions: pd.DataFrame) -> list[tuple[str, str]]:
@@ -51,6 +56,12 @@ def slice_metrics(boxes: pd.DataFrame, slices: pd.DataFrame, weights: Array) -> 
     if len(boxes):
         values |= detection(boxes[boxes["repeat"] == slices["repeat"].iloc[0]], slices, weights)
     return values
+
+
+def _froc(tables: Tables) -> pd.DataFrame:
+    boxes, repeats = tables.detections, tables.predictions.groupby("repeat")
+    curves = [froc_curve(boxes[boxes["repeat"] == repeat], slices) for repeat, slices in repeats]
+    return pd.DataFrame({"false_boxes": FROC_FALSE_BOXES, "recall": np.mean(curves, axis=0)})
 
 
 def _at_site(tables: Tables, site: str) -> Tables:

@@ -14,7 +14,7 @@ INTERVAL = ["ci_low", "ci_high"]
 COLUMNS = {
     "folds": [*BOARD, "repeat", "fold", "image", "patient", "role"],
     "predictions": [*SLICE, "score"],
-    "detections": [*SLICE, "kind", "left", "top", "right", "bottom", "score"],
+    "detections": [*SLICE, "kind", "left", "top", "right", "bottom", "width", "height", "score"],
     "site_guesses": [*SLICE, "other_site", "score"],
     "results": [*VIEW, "method", "metric", "mean", "sd", *INTERVAL],
     "comparisons": [
@@ -22,6 +22,13 @@ COLUMNS = {
         *("metric", "method", "rival", "difference", *INTERVAL, "test", "p", "p_adjusted"),
         *("family", "p_uncorrected", "dropped_folds"),
     ],
+    "claims": [
+        *VIEW,
+        *("claim", "source", "metric", "method", "rival", "margin"),
+        *("verdict", "difference", *INTERVAL, "p", "note"),
+    ],
+    "froc": [*BOARD, "method", "false_boxes", "recall"],
+    "costs": [*BOARD, "method", "steps", "parameters", "training_seconds", "seconds_a_slice"],
 }
 FILES = tuple(f"{name}.csv" for name in COLUMNS)
 
@@ -39,6 +46,9 @@ class Tables(NamedTuple):
     site_guesses: pd.DataFrame = _empty("site_guesses")
     results: pd.DataFrame = _empty("results")
     comparisons: pd.DataFrame = _empty("comparisons")
+    claims: pd.DataFrame = _empty("claims")
+    froc: pd.DataFrame = _empty("froc")
+    costs: pd.DataFrame = _empty("costs")
 
     @classmethod
     def concat(cls, parts: Sequence["Tables"]) -> "Tables":

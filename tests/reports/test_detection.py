@@ -4,11 +4,13 @@ import pytest
 import torch
 from torchmetrics.detection import MeanAveragePrecision
 
-from covbench.reports.detection import CORNERS, RECALLS, detection
+from covbench.reports.detection import CORNERS, FROC_FALSE_BOXES, RECALLS, detection, froc_curve
 
 
 def table(rows):
-    return pd.DataFrame(rows, columns=["image", "kind", *CORNERS, "score"])
+    return pd.DataFrame(rows, columns=["image", "kind", *CORNERS, "score"]).assign(
+        width=256, height=256
+    )
 
 
 def measured(boxes, chosen):
@@ -73,6 +75,36 @@ def test_localised_sensitivity_and_false_boxes_on_planted_slices():
 
 def test_finding_nothing_scores_zero_but_nothing_to_find_is_undefined():
     boxes = table([(0, "true", 0, 0, 10, 10, np.nan)])
-    assert measured(boxes, [1, 0]) == {"localised_sensitivity": 0, "false_boxes": 0, "ap50": 0}
+    missed = measured(boxes, [1, 0])
+    assert {missed[name] for name in ("localised_sensitivity", "false_boxes", "ap50", "froc")} == {
+        0
+    }
     healthy = measured(boxes, [0, 1])
     assert np.isnan([healthy["ap50"], healthy["localised_sensitivity"]]).all()
+
+
+def test_recall_by_size_uses_cocos_bands_at_512_px():
+    sides = {"small": [15, 8], "medium": [16, 47, 30], "large": [48]}  # on 256 px slices
+    lesions = [(0, 0, side, side) for each in sides.values() for side in each]
+    scores = [0.9, 0.4, 0.9, 0.9, 0.1, 0.5]
+    boxes = table(
+        [(image, "true", *box, np.nan) for image, box in enumerate(lesions)]
+        + [(image, "detected", *box, scores[image]) for image, box in enumerate(lesions)]
+    )
+    values = measured(boxes, [True] * 6)
+    assert [values[f"recall_{size}"] for size in sides] == pytest.approx([1 / 2, 2 / 3, 1])
+    assert np.isnan(measured(boxes, [True] * 5 + [False])["recall_large"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_froc_curve_equals_a_sweep_of_the_threshold(seed):
+    boxes, slices = crowded_slices(np.random.default_rng(seed), 16), [True] * 16
+    lesions, points = (boxes["kind"] == "true").sum(), [(0, 0)]
+    for threshold in boxes["score"].dropna():
+        kept = boxes[~(boxes["score"] < threshold)]
+        false = measured(kept.assign(score=kept["score"] / 2 + 0.5), slices)["false_boxes"]
+        points.append((false, (kept["score"].count() - false * 16) / lesions))
+    expected = [max(recall for false, recall in points if false <= at) for at in FROC_FALSE_BOXES]
+    assert len(set(expected)) > 1
+    assert froc_curve(boxes, pd.DataFrame({"image": range(16)})) == pytest.approx(expected)
+    assert measured(boxes, slices)["froc"] == pytest.approx(np.mean(expected))

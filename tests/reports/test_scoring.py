@@ -102,7 +102,9 @@ def test_calibration_error_has_no_interval_and_no_test(predictions, scored):
 
 def test_boxes_are_scored_by_site_and_a_distance_over_all(predictions, scored):
     slices = predictions({"only": 1})
-    true = slices.query("label == 1").assign(kind="true", left=0, top=0, right=9, bottom=9)
+    true = slices.query("label == 1").assign(
+        kind="true", left=0, top=0, right=9, bottom=9, width=64, height=64
+    )
     found = true.query("site == 'north'").assign(kind="detected", score=0.9)
     other = slices["site"].map({"north": "south", "south": "north"})
     _, tables = scored(
