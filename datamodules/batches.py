@@ -1,5 +1,6 @@
 """What DataModules hand to LightningModules."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from torch import Tensor
@@ -20,11 +21,13 @@ class SliceBatch(NamedTuple):
 
 
 class TransferBatch(NamedTuple):
-    """Source slices with their lesions, and target slices of which nothing else is known."""
+    """Source slices with their lesions, and target slices to adapt to."""
 
     images: Tensor
     """(N, 1, H, W), from 0 to 1."""
     boxes: list[Tensor]
     """For each image (lesions, 4): left, top, right and bottom in pixels."""
-    unlabelled: Tensor
+    target: Tensor
     """(M, 1, H, W); M is 0 when there is nothing to adapt to."""
+    target_boxes: Sequence[Tensor] = ()
+    """Empty, except for few-shot adaptation."""

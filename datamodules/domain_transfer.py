@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from .base import DataSettings, FoldDataModule
 from .batches import TransferBatch
@@ -33,15 +33,28 @@ class DomainTransferData(DataSettings, frozen=True):
     """Gamma correction is drawn from 1 plus or minus this."""
     lesion_free: bool = True
     """Whether source slices without lesions are trained on, as background."""
+    shots: NonNegativeInt = 0
+    """If any, only this many target slices are served, and with their boxes."""
 
 
 class DomainTransferDataModule(FoldDataModule[DomainTransferData]):
-    """Reads nothing of the fold's unlabelled rows but their pixels."""
+    """Without `shots`, reads nothing of the fold's unlabelled rows but their pixels."""
 
     @cached_property
     def source(self) -> Rows:
         train = self.fold.train
         return train if self.settings.lesion_free else train[self.labels[train] == 1]
+
+    @cached_property
+    def target(self) -> Rows:
+        """Return the rows to adapt to. Shots show lesions, and are spread over the patients."""
+        if not self.settings.shots:
+            return self.fold.unlabelled
+        rows = np.random.default_rng(self.seed).permutation(self.fold.unlabelled)
+        healthy = np.array([not len(self._boxes(row)) for row in rows], bool)
+        patients = self.cohort.slices["patient"].iloc[rows]
+        turn = patients.groupby([patients.to_numpy(), healthy]).cumcount()
+        return rows[np.lexsort([turn.to_numpy(), healthy])[: self.settings.shots]]
 
     @property
     def epoch_slices(self) -> int:
@@ -67,14 +80,17 @@ class DomainTransferDataModule(FoldDataModule[DomainTransferData]):
             self.augmentation(image=self.pixels[row], bboxes=self._boxes(row))
             for row in self.sample(self.source, step)
         ]
-        unlabelled = self.fold.unlabelled
+        labelled = self.settings.shots > 0
         target = [
-            self.augmentation(image=self.pixels[row], bboxes=NO_BOXES)
-            for row in (self.sample(unlabelled, step, 1) if len(unlabelled) else ())
+            self.augmentation(
+                image=self.pixels[row], bboxes=self._boxes(row) if labelled else NO_BOXES
+            )
+            for row in (self.sample(self.target, step, 1) if len(self.target) else ())
         ]
         images = self.images(np.stack([view["image"] for view in source + target]))
         boxes = [self._in_pixels(view["bboxes"]) for view in source]
-        return TransferBatch(images[: len(source)], boxes, images[len(source) :])
+        shots = [self._in_pixels(view["bboxes"]) for view in target if labelled]
+        return TransferBatch(images[: len(source)], boxes, images[len(source) :], shots)
 
     def evaluation_batch(self, rows: Rows) -> TransferBatch:
         images = self.images(self.pixels[rows])

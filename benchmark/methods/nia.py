@@ -1,6 +1,9 @@
-"""NIA-Network, and the Faster R-CNN that it extends."""
+"""NIA-Network, its ablations, and the three detectors that it is compared with."""
 
 from pathlib import Path
+from typing import Self
+
+from pydantic import model_validator
 
 from ...datamodules.domain_transfer import DomainTransferData, DomainTransferDataModule
 from ...lightning_modules.nia.module import NIANetwork, NIASettings
@@ -9,6 +12,15 @@ from .lightning import LightningMethod, Pace
 
 class Settings(NIASettings, DomainTransferData, frozen=True):
     """Those of the module and of its data."""
+
+    @model_validator(mode="after")
+    def _only_few_shot_sees_target_labels(self) -> Self:
+        if (self.adaptation == "few-shot") != (self.shots > 0):
+            raise ValueError(
+                "shots are labelled target slices: few-shot adaptation needs some, and no other "
+                "method may have any. Set them by name, as in --set few-shot.shots=16"
+            )
+        return self
 
 
 class NIA(LightningMethod[Settings]):
@@ -22,13 +34,16 @@ class NIA(LightningMethod[Settings]):
 
     def pace(self, sites: int) -> Pace:
         settings = self.settings
-        backbone = 8e-7 * settings.pixels**2 * (1 + settings.adversarial)
-        head = settings.regions * (2e-2 if settings.box_head == "res5" else 1e-4)
+        vgg = (settings.backbone or "").startswith("vgg")
+        backbone = (8e-6 / settings.thinning**2 if vgg else 8e-7) * settings.pixels**2
+        backbone *= 1 + self.adapts
+        head = settings.regions * (2e-2 if settings.box_head == "backbone" else 1e-4)
+        head *= 1 + (settings.adaptation == "domain-adaptive")
         return Pace(0.015 + settings.batch_size * (backbone + head), 0.06)
 
     @property
     def adapts(self) -> bool:
-        return self.settings.adversarial
+        return self.settings.adaptation != "none"
 
     @property
     def pretraining(self) -> str | None:

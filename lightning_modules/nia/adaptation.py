@@ -1,10 +1,37 @@
-"""The parts that NIA adds to Faster R-CNN."""
+"""The parts that NIA adds to Faster R-CNN, and what its adaptive rivals share with it."""
 
 import math
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from .detector import FasterRCNN
+
+
+class Step(NamedTuple):
+    """One forward pass over both domains, the source's slices first."""
+
+    images: Tensor
+    features: Tensor
+    """(N, C, H, W), which `extractor` made of the images."""
+    sources: int
+    boxes: list[Tensor]
+    """Of the source's slices, and then of the target's if a method is given those."""
+    progress: float
+    extractor: nn.Module
+    detector: FasterRCNN
+
+
+class Adaptation(nn.Module):
+    """A loss that draws the domains' features together. It has no part in prediction."""
+
+    start = 0.0
+    """The share of training that passes on the source alone."""
+
+    def loss(self, step: Step) -> Tensor:
+        raise NotImplementedError
 
 
 def ni_module(
@@ -21,22 +48,29 @@ def ni_module(
     return layers
 
 
-class DomainClassifier(nn.Sequential):
+class DomainClassifier(Adaptation):
     """Table 2: (N, C, H, W) to a logit (N, 1, H, W) that each place shows the target domain."""
 
     def __init__(self, channels: int) -> None:
-        super().__init__(
+        super().__init__()
+        self.layers = nn.Sequential(
             nn.Conv2d(channels, channels, 3, padding=1),
             nn.ReLU(),
             nn.Conv2d(channels, 1, 3, padding=1),
         )
 
-    def loss(self, features: Tensor, sources: int) -> Tensor:
-        """Return L_dc for a batch whose first `sources` slices are the source's."""
-        logits = self(features).float()
-        is_target = torch.ones_like(logits)
-        is_target[:sources] = 0
-        return F.binary_cross_entropy_with_logits(logits, is_target)
+    def loss(self, step: Step) -> Tensor:
+        """Return L_dc."""
+        features = reverse_gradient(step.features, reversal_weight(step.progress))
+        return domain_loss(self.layers(features), step.sources)
+
+
+def domain_loss(logits: Tensor, sources: int) -> Tensor:
+    """Return the cross-entropy of logits for the target, the first `sources` being the source's."""
+    logits = logits.float()
+    is_target = torch.ones_like(logits)
+    is_target[:sources] = 0
+    return F.binary_cross_entropy_with_logits(logits, is_target)
 
 
 def reverse_gradient(features: Tensor, weight: float) -> Tensor:

@@ -1,10 +1,9 @@
 """Faster R-CNN in its C4 form, composed from torchvision's parts so that features are in reach."""
 
-from typing import Any, Literal
+from typing import Any
 
 import torch
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
-from timm.layers.norm_act import freeze_batch_norm_2d
+from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torchvision.models.detection.anchor_utils import AnchorGenerator
 from torchvision.models.detection.faster_rcnn import TwoMLPHead
@@ -12,22 +11,15 @@ from torchvision.models.detection.image_list import ImageList
 from torchvision.models.detection.roi_heads import RoIHeads
 from torchvision.models.detection.rpn import RegionProposalNetwork, RPNHead
 
-from ..grey_input import GreyInput
 from ..precision import OutputLayer
-from ..weights import Backbone, timm_backbone
+from .backbones import STRIDE, BackboneSettings, BoxHead, cut_backbone
 from .roi_align import roi_align
 
-STRIDE = 16
 
-
-class DetectorSettings(BaseModel, frozen=True, extra="forbid"):
+class DetectorSettings(BackboneSettings, frozen=True):
     """The defaults are the paper's, or Faster R-CNN's usual ones where it gives none."""
 
     pixels: int = Field(default=512, ge=32, le=2048)
-    backbone: Backbone = Field(default="resnet50.tv_in1k", pattern="^resnet")
-    weights: Literal["imagenet", "none"] = "imagenet"
-    frozen_norms: bool = True
-    box_head: Literal["res5", "two-layer"] = "res5"
     anchors: tuple[PositiveFloat, ...] = Field(default=(20, 32, 43, 58, 92), min_length=1)
     """Sizes on a 512 px slice, each in three shapes."""
     proposals: PositiveInt = 1000
@@ -41,26 +33,16 @@ class FasterRCNN(nn.Module):
 
     def __init__(self, settings: DetectorSettings) -> None:
         super().__init__()
-        resnet = timm_backbone(settings.backbone, imagenet=settings.weights == "imagenet")
-        if settings.frozen_norms:
-            freeze_batch_norm_2d(resnet)
-        stem = [GreyInput.of(resnet), resnet.conv1, resnet.bn1, resnet.act1, resnet.maxpool]
-        self.features = nn.Sequential(*stem, resnet.layer1, resnet.layer2, resnet.layer3)
-        self.channels: int = resnet.feature_info[3]["num_chs"]
+        self.features, self.channels, head = cut_backbone(settings)
         self.rpn = _proposal_network(self.channels, settings)
-        if settings.box_head == "res5":
-            head = nn.Sequential(resnet.layer4, _MeanOverPlaces())
-            self.roi_heads = _region_heads(head, 14, resnet.num_features, settings)
-        else:
-            head = TwoMLPHead(self.channels * 5**2, self.channels)
-            self.roi_heads = _region_heads(head, 5, self.channels, settings)
+        if head is None or settings.box_head == "two-layer":
+            head = BoxHead(TwoMLPHead(self.channels * 5**2, self.channels), 5, self.channels)
+        self.roi_heads = _region_heads(head, settings)
+        self.region_width = head.width
 
     def losses(self, images: Tensor, features: Tensor, boxes: list[Tensor]) -> Tensor:
         """Return L_rpn + L_roi."""
-        targets = [
-            {"boxes": b, "labels": torch.ones_like(b[:, 0], dtype=torch.long)} for b in boxes
-        ]
-        return torch.stack(list(self._run(images, features, targets)[1].values())).sum()
+        return torch.stack(list(self._run(images, features, _targets(boxes))[1].values())).sum()
 
     def detect(self, images: Tensor, features: Tensor) -> list[Tensor]:
         """Return (detections, 5) for each image: corners as shares of its side, and a score."""
@@ -69,13 +51,38 @@ class FasterRCNN(nn.Module):
             for found in self._run(images, features, None)[0]
         ]
 
-    def _run(self, images: Tensor, features: Tensor, targets: Any) -> tuple[Any, dict[str, Tensor]]:
-        sizes = [images.shape[-2:]] * len(images)
+    @torch.no_grad()
+    def propose(self, images: Tensor, features: Tensor) -> list[Tensor]:
+        """Return each image's (proposals, 4) in pixels, best first. Nothing is learnt from it."""
+        # In training torchvision insists on targets, but they enter only the losses.
+        return self._propose(images, features, _targets([images.new_empty(0, 4)] * len(images)))[0]
+
+    def describe(self, features: Tensor, regions: list[Tensor]) -> Tensor:
+        """Return (all regions, `region_width`): what the box classifier reads."""
+        pooled = self.roi_heads.box_roi_pool(features, regions)
+        described: Tensor = self.roi_heads.box_head(pooled)
+        return described
+
+    def _propose(
+        self, images: Tensor, features: Tensor, targets: Any
+    ) -> tuple[list[Tensor], dict[str, Tensor]]:
         # Anchors take the dtype of the map that they are laid on.
         maps = {"c4": features.float()}
-        proposals, rpn_losses = self.rpn(ImageList(images, sizes), maps, targets)
-        detections, roi_losses = self.roi_heads(features, proposals, sizes, targets)
+        proposals, losses = self.rpn(ImageList(images, _sizes(images)), maps, targets)
+        return proposals, losses
+
+    def _run(self, images: Tensor, features: Tensor, targets: Any) -> tuple[Any, dict[str, Tensor]]:
+        proposals, rpn_losses = self._propose(images, features, targets)
+        detections, roi_losses = self.roi_heads(features, proposals, _sizes(images), targets)
         return detections, rpn_losses | roi_losses
+
+
+def _sizes(images: Tensor) -> list[torch.Size]:
+    return [images.shape[-2:]] * len(images)
+
+
+def _targets(boxes: list[Tensor]) -> list[dict[str, Tensor]]:
+    return [{"boxes": b, "labels": torch.ones_like(b[:, 0], dtype=torch.long)} for b in boxes]
 
 
 def _proposal_network(channels: int, settings: DetectorSettings) -> Any:
@@ -96,11 +103,11 @@ def _proposal_network(channels: int, settings: DetectorSettings) -> Any:
     )
 
 
-def _region_heads(head: nn.Module, size: int, width: int, settings: DetectorSettings) -> Any:
+def _region_heads(head: BoxHead, settings: DetectorSettings) -> Any:
     return RoIHeads(
-        _RegionPooling(size),
-        head,
-        _Predictor(width),
+        _RegionPooling(head.size),
+        head.layers,
+        _Predictor(head.width),
         fg_iou_thresh=0.5,
         bg_iou_thresh=0.5,
         batch_size_per_image=settings.regions,
@@ -121,13 +128,8 @@ class _RegionPooling(nn.Module):
         super().__init__()
         self.size = size
 
-    def forward(self, features: Tensor, proposals: list[Tensor], image_sizes: object) -> Tensor:
+    def forward(self, features: Tensor, proposals: list[Tensor], *_: object) -> Tensor:
         return roi_align(features, proposals, self.size, STRIDE)
-
-
-class _MeanOverPlaces(nn.Module):
-    def forward(self, features: Tensor) -> Tensor:
-        return features.mean((2, 3))
 
 
 class _Predictor(nn.Module):

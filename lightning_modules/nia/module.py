@@ -1,4 +1,4 @@
-"""NIA-Network as a LightningModule. With its three parts off it is a plain Faster R-CNN."""
+"""NIA-Network as a LightningModule. Its baselines and ablations are settings of it."""
 
 from pathlib import Path
 from typing import Literal
@@ -6,13 +6,15 @@ from typing import Literal
 import torch
 import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 
 from ...datamodules.batches import TransferBatch
 from ..base import PaperModule, Predicted, Schedule, TrainingSettings
 from ..weights import imagenet_file
-from .adaptation import DomainClassifier, ni_module, reversal_weight, reverse_gradient
+from .adaptation import Adaptation, DomainClassifier, Step, ni_module
 from .detector import DetectorSettings, FasterRCNN
+from .domain_adaptive import DomainAdaptive
+from .few_shot import FewShot
 
 
 class NIASettings(TrainingSettings, DetectorSettings, frozen=True):
@@ -20,7 +22,8 @@ class NIASettings(TrainingSettings, DetectorSettings, frozen=True):
 
     network_in_network: bool = True
     instance_norm: bool = True
-    adversarial: bool = True
+    adaptation: Literal["none", "classifier", "domain-adaptive", "few-shot"] = "classifier"
+    """NIA's domain classifier, or what a rival has in its place."""
     ni_kernel: PositiveInt = 1
     """1 follows the paper's Table 1; the parameter count in its Table 7 implies 3."""
     optimiser: Literal["sgd", "adam", "adamw"] = "sgd"
@@ -29,7 +32,9 @@ class NIASettings(TrainingSettings, DetectorSettings, frozen=True):
 
     def weights_file(self, download: bool = True) -> Path | None:
         """Return the file that training starts from, or raise `WeightsError`."""
-        return imagenet_file(self.backbone, download) if self.weights == "imagenet" else None
+        if self.backbone is None or self.weights == "none":
+            return None
+        return imagenet_file(self.backbone, download)
 
 
 class NIANetwork(PaperModule[NIASettings]):
@@ -42,23 +47,27 @@ class NIANetwork(PaperModule[NIASettings]):
         self.ni = ni_module(
             channels, settings.ni_kernel, settings.network_in_network, settings.instance_norm
         )
-        if settings.adversarial:
-            self.domain_classifier = DomainClassifier(channels)
+        self.adaptation = self._adaptation()
+
+    @property
+    def extractor(self) -> nn.Module:
+        return nn.Sequential(self.detector.features, self.ni)
 
     def forward(self, images: Tensor) -> Tensor:
         """Return the (N, C, H/16, W/16) map that the detector and the domain classifier read."""
-        features: Tensor = self.ni(self.detector.features(images))
+        features: Tensor = self.extractor(images)
         return features
 
     def loss(self, batch: TransferBatch) -> Tensor:
-        """Equation 6: L_dc + L_rpn + L_roi."""
-        if not self.settings.adversarial:
+        """Equation 6: L_dc + L_rpn + L_roi, the last two on the slices that come with boxes."""
+        if self.adaptation is None or self.progress < self.adaptation.start:
             return self.detector.losses(batch.images, self(batch.images), batch.boxes)
-        sources = len(batch.images)
-        features = self(torch.cat([batch.images, batch.unlabelled]))
-        reversed_features = reverse_gradient(features, reversal_weight(self.progress))
-        adaptation = self.domain_classifier.loss(reversed_features, sources)
-        return adaptation + self.detector.losses(batch.images, features[:sources], batch.boxes)
+        images, boxes = torch.cat([batch.images, batch.target]), [*batch.boxes, *batch.target_boxes]
+        features, sources, labelled = self(images), len(batch.images), len(boxes)
+        adaptation = self.adaptation.loss(
+            Step(images, features, sources, boxes, self.progress, self.extractor, self.detector)
+        )
+        return adaptation + self.detector.losses(images[:labelled], features[:labelled], boxes)
 
     def predict_step(self, batch: TransferBatch) -> Predicted:
         """Score each slice by its best box, or 0 without one."""
@@ -66,3 +75,15 @@ class NIANetwork(PaperModule[NIASettings]):
         boxes = self.detector.detect(batch.images, features)
         scores = torch.stack([F.pad(found[:, 4], (0, 1)).max() for found in boxes])
         return Predicted(scores.double(), features.float().mean((2, 3)), boxes)
+
+    def _adaptation(self) -> Adaptation | None:
+        channels, width = self.detector.channels, self.detector.region_width
+        match self.settings.adaptation:
+            case "classifier":
+                return DomainClassifier(channels)
+            case "domain-adaptive":
+                return DomainAdaptive(channels, width, self.settings.regions)
+            case "few-shot":
+                return FewShot(channels, width, self.extractor)
+            case "none":
+                return None

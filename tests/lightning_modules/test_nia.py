@@ -6,10 +6,10 @@ import torchvision
 
 from covbench.datamodules.batches import TransferBatch
 from covbench.lightning_modules import NIANetwork, NIASettings
-from covbench.lightning_modules.nia.adaptation import reversal_weight, reverse_gradient
+from covbench.lightning_modules.nia.adaptation import domain_loss, reversal_weight, reverse_gradient
 from covbench.lightning_modules.nia.roi_align import roi_align
 
-SOURCE_ONLY = {"network_in_network": False, "instance_norm": False, "adversarial": False}
+SOURCE_ONLY = {"network_in_network": False, "instance_norm": False, "adaptation": "none"}
 SMALL = {"backbone": "resnet10t", "box_head": "two-layer", "pixels": 64, "proposals": 16}
 
 
@@ -43,9 +43,9 @@ def test_the_domain_classifier_descends_its_loss_and_the_features_ascend_it(monk
     torch.manual_seed(0)
     module, slices = NIANetwork(NIASettings(weights="none", **SMALL)), batch()
     monkeypatch.setattr(module.detector, "losses", lambda *_: 0)
-    watched = [module.domain_classifier[0].weight, module.ni[0].weight]
-    features = module(torch.cat([slices.images, slices.unlabelled]))
-    plain = torch.autograd.grad(module.domain_classifier.loss(features, 2), watched)
+    watched = [module.adaptation.layers[0].weight, module.ni[0].weight]
+    features = module(torch.cat([slices.images, slices.target]))
+    plain = torch.autograd.grad(domain_loss(module.adaptation.layers(features), 2), watched)
     trained = torch.autograd.grad(module.loss(slices), watched)
     torch.testing.assert_close(trained[0], plain[0])
     torch.testing.assert_close(trained[1], -0.1 * plain[1])
@@ -71,3 +71,29 @@ def test_boxes_keep_full_precision_under_bf16_and_score_their_slice():
         scores, _, boxes = module.predict_step(batch())
     assert (boxes[0] != boxes[0].bfloat16()).float().mean() > 0.5
     assert scores.tolist() == [found[:, 4].max().item() for found in boxes]
+
+
+def test_vgg16_keeps_torchvisions_convolutions_and_dense_layers():
+    with torch.device("meta"):
+        detector = NIANetwork(NIASettings(backbone="vgg16", weights="none")).detector
+        features = detector.features(torch.empty(1, 1, 512, 512))
+        regions = detector.describe(features, [torch.empty(3, 4)])
+        theirs = torchvision.models.vgg16()
+    ours = [*detector.features.parameters(), *detector.roi_heads.box_head.parameters()]
+    assert [each.numel() for each in ours] == [each.numel() for each in theirs.parameters()][:-2]
+    assert (features.shape, regions.shape) == ((1, 512, 32, 32), (3, 4096))
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"backbone": "densenet121"}, "a ResNet or a plain VGG"),
+        ({"backbone": "vgg16_bn"}, "a ResNet or a plain VGG"),
+        ({"backbone": None}, "without a backbone"),
+        ({"backbone": "vgg16", "thinning": 2}, "weights=none"),
+        ({"weights": "none", "thinning": 2}, "is for a VGG"),
+    ],
+)
+def test_a_backbone_that_cannot_be_built_is_refused(settings, cause):
+    with pytest.raises(ValueError, match=cause):
+        NIASettings(**settings)
