@@ -1,6 +1,6 @@
-"""Does adversarial training hide the phantom's site shift? `python tests/calibration/adaptation.py`
+"""Whether adversarial training hides the phantom's site shift: the table in docs/papers/nia.md.
 
-Prints the table in docs/papers/nia.md. Name methods of the suite to measure others.
+python tests/calibration/adaptation.py [METHOD...]
 """
 
 import sys
@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pandas as pd
 import torch
+from torchmetrics.detection import MeanAveragePrecision
 
 from covbench.benchmark.methods.base import Runtime
 from covbench.benchmark.settings import make_method
@@ -16,13 +17,26 @@ from covbench.benchmark.suite import load_suites
 from covbench.datamodules import DomainTransfer, phantom_cohort
 from covbench.reports.metrics import a_distance
 
-METHODS = ["faster-rcnn", "nia-grl", "nia-no-grl", "nia-network"]
+METHODS = ["faster-rcnn", "nia-grl", "nia-no-grl", "nia-network", "domain-adaptive", "few-shot"]
 
 
 def distance(cohort, rows, features):
     guesses = pd.DataFrame(guess_sites(cohort, rows, features))
     guesses["site"] = cohort.slices["site"].to_numpy()[rows[guesses["position"]]]
     return a_distance(guesses, np.ones((1, len(guesses))))["a_distance"][0]
+
+
+def ap50(method, cohort, rows):
+    def lesions(boxes):
+        boxes = torch.tensor(boxes).reshape(-1, 4)
+        return {"boxes": 512 * boxes, "labels": torch.ones(len(boxes), dtype=torch.long)}
+
+    found = [
+        lesions(boxes[:, :4]) | {"scores": torch.tensor(boxes[:, 4])}
+        for boxes in method.predict(cohort, rows).boxes
+    ]
+    true = [lesions(boxes) for boxes in cohort.slices["boxes"].iloc[rows]]
+    return MeanAveragePrecision(backend="faster_coco_eval")(found, true)["map_50"].item()
 
 
 def measure(method, cohort, fold):
@@ -37,6 +51,8 @@ def measure(method, cohort, fold):
         "slices": distance(cohort, rows, means),
         "places": distance(cohort, rows.repeat(places.shape[1]), np.concatenate(places)),
         "median gap": np.nanmedian(gaps),
+        "target AP50": ap50(method, cohort, fold.test),
+        "source AP50": ap50(method, cohort, fold.train[:100]),
     }
 
 
