@@ -2,23 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from ..datamodules.cache import file_digest
 from ..datamodules.folds import Fold
 from ..datamodules.protocols import Experiment
-from ..lightning_modules.weights import NotDownloadedError, WeightsError
-from ..reports.manifest import Board, Notice, Row
-from .errors import InputError, unknown
+from ..reports.manifest import Board, Notice
+from .contenders import Contender, Entrants
+from .errors import InputError
 from .hardware import Hardware
 from .layout import Layout
-from .methods.base import Method
 from .request import Budget, Request
-from .settings import Override, check_overrides, make_method, make_protocol, overridden
+from .settings import make_protocol
 from .sources import Sources
-from .suite import SHORTCUTS, Data, Entry, Suite, load_suites
+from .suite import SHORTCUTS, Suite, load_suites
 from .trial import Trial
 
 
@@ -41,109 +38,47 @@ class Plan:
     out: Path
     hardware: Hardware
     workers: int
-    boards: list[PlannedBoard] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
+    boards: list[PlannedBoard]
+    skipped: list[str]
     """Suites that cannot run and data that none used, each with the reason."""
-
-
-@dataclass(frozen=True)
-class _Contender:
-    """A method with its row, ready for any board of its suite."""
-
-    method: Method[Any]
-    row: Row
 
 
 def make_plan(request: Request) -> Plan:
     """Check the whole request, read its data, and list its trials."""
     suites, hardware = load_suites(request.suite), Hardware.choose(request)
-    data: Data = "real" if request.data else "phantom"
     budget = request.budget or ("paper" if request.data and hardware.gpus else "quick")
+    entrants = Entrants(request, suites, budget, hardware)
+    protocols = [
+        (suite, make_protocol(suite, suite.layers(budget, entrants.data), entrants.overrides))
+        for suite in suites
+        if suite.name in entrants.by_suite
+    ]
+    sources, boards = Sources(request), []
+    for suite, protocol in protocols:
+        if experiments := sources.experiments(suite, protocol):
+            contenders = entrants.ready(suite)
+            boards += [_board(request, suite, each, contenders) for each in experiments]
+    # Shortcuts that merely came along do not make a run.
+    runnable = {name for planned in boards for name in planned.trials}
+    if not runnable - (SHORTCUTS.keys() - set(request.methods)):
+        left_out = {
+            f"{name} is {row.absence} {row.remedy}": None
+            for planned in boards
+            for name, row in planned.board.rows.items()
+            if row.left_out
+        }
+        raise InputError("\n".join(["Nothing can run.", *sources.skipped, *left_out]))
     label = "+".join(path.resolve().name for path in request.data) or "phantom"
     out = request.out or Path("runs", f"{label}-{budget}")
-    plan = Plan(request, budget, out, hardware, request.workers or hardware.workers(budget))
-
-    chosen = _choose_methods(suites, request.methods, data)
-    overrides = [Override.parse(text) for text in request.overrides]
-    check_overrides(overrides, chosen)
-
-    sources = Sources(request)
-    for suite in suites:
-        names = [name for its_suite, name in chosen if its_suite is suite]
-        protocol = make_protocol(suite, suite.layers(budget, data), overrides)
-        if names and (experiments := sources.experiments(suite, protocol)):
-            contenders = {name: _contender(plan, suite, name, overrides, data) for name in names}
-            plan.boards.extend(_board(request, suite, each, contenders) for each in experiments)
-    # Shortcuts that merely came along do not make a run.
-    runnable = {name for planned in plan.boards for name in planned.trials}
-    if not runnable - (SHORTCUTS.keys() - set(request.methods)):
-        left_out = [
-            f"{name} is left out: {row.left_out}"
-            for planned in plan.boards
-            for name, row in planned.board.rows.items()
-        ]
-        raise InputError("\n".join(["Nothing can run.", *sources.skipped, *left_out]))
-    plan.skipped.extend([*sources.skipped, *sources.unused()])
-    return plan
-
-
-def _choose_methods(
-    suites: Sequence[Suite], named: Sequence[str], data: Data
-) -> list[tuple[Suite, str]]:
-    known = {name for suite in suites for name in suite.methods} | {"all"}
-    for name in named:
-        if name not in known:
-            raise unknown("method", name, known)
-
-    def asked_for(name: str, entry: Entry) -> bool:
-        return (name in named or "all" in named) if named else data in entry.default_on
-
-    return [
-        (suite, name)
-        for suite in suites
-        if any(asked_for(*method) for method in suite.methods.items())
-        for name, entry in suite.methods.items()
-        if entry.shortcut or asked_for(name, entry)
-    ]
-
-
-def _contender(
-    plan: Plan, suite: Suite, name: str, overrides: Sequence[Override], data: Data
-) -> _Contender:
-    changed = overridden(suite, name, overrides)
-    layers = suite.layers(plan.budget, data)
-    method = make_method(suite, name, layers, changed, plan.hardware.runtime)
-    weights = left_out = None
-    if data == "phantom" and method.pretraining:
-        left_out = "the phantom uses no pretrained weights. Give real data with --data."
-    else:
-        try:
-            path = method.weights_file(download=not plan.request.dry_run)
-            weights = file_digest(path) if path else None
-        except NotDownloadedError:
-            weights = "to be downloaded"
-        except WeightsError as error:
-            left_out = str(error)
-    settings = method.settings.model_dump(mode="json")
-    row = Row(
-        title=suite.methods[name].title,
-        shortcut=suite.methods[name].shortcut,
-        settings=settings,
-        changed=[key for key in changed if key in settings],
-        seed=plan.request.seed,
-        pretraining=method.pretraining,
-        weights=weights,
-        hardware=str(plan.hardware),
-        left_out=left_out,
-    )
-    return _Contender(method, row)
+    workers = request.workers or hardware.workers(budget)
+    return Plan(request, budget, out, hardware, workers, boards, sources.skipped + sources.unused())
 
 
 def _board(
     request: Request,
     suite: Suite,
     experiment: Experiment,
-    contenders: dict[str, _Contender],
+    contenders: dict[str, Contender],
 ) -> PlannedBoard:
     cohort, layout = experiment.cohort, Layout.of(experiment)
     trials = {

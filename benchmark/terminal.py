@@ -35,7 +35,7 @@ def show_plan(plan: Plan, pending: Sequence[Trial]) -> None:
             say(f"    {name}: {len(waiting & ids)} of {len(ids)} trials to run")
         for name, row in board.rows.items():
             if row.left_out:
-                say(f"    {name}: left out: {row.left_out}", style="yellow")
+                say(f"    {name}: left out: {row.left_out} {row.remedy}", style="yellow")
     for line in plan.skipped:
         say(line, style="yellow")
     if pending:
@@ -124,7 +124,7 @@ def show_outcome(outcome: Outcome) -> None:
             _show_rankings(*rankings)
         for name, row in board.rows.items():
             if row.absence:
-                console.print(f" {name} is {row.absence}", style="yellow")
+                console.print(f" {name} is {row.absence} {row.remedy}", style="yellow")
         _show_claims(board, outcome)
     if any(board.origin == "phantom" for board in outcome.manifest.boards):
         console.print(f"\n{PHANTOM_WARNING}", style="yellow")

@@ -35,7 +35,9 @@ class Row(BaseModel, frozen=True):
     """The digest of the pretrained weights."""
     hardware: str = ""
     left_out: str | None = None
-    """Why it could not run, with the remedy. May name the user's files: for the terminal only."""
+    """Why it could not run."""
+    remedy: str = ""
+    """What to do about that. May name the user's files, so it is for the terminal only."""
     trials: dict[str, list[tuple[int, int]]] = {}
     """The (repeat, fold) pairs that each trial tests, by its ID."""
     finished: int = 0

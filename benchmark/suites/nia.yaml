@@ -104,7 +104,6 @@ settings:
 budgets:
   # A shortened copy of the paper's schedule does not learn, so this is a recipe of our own.
   quick:
-    protocol: {repeats: 1}
     settings:
       nia: &quick
         pixels: 256
@@ -146,9 +145,84 @@ phantom:
     settings:
       nia: {weights: none, frozen_norms: false}
   quick:
-    protocol: &two-sites {sites: [site-a, site-b]}
+    protocol: &two-sites {sites: [site-a, site-b], repeats: 1}
     settings:
       nia: {<<: *small, steps: 600, learning_rate: 0.002, smallest_crop: 0.7}
       <<: *thin-vgg
   smoke:
     protocol: *two-sites
+
+paper:
+  figures:
+    - source: Table 6, with flips
+      note: From a private source site. All test positives are from one site and all negatives from the other.
+      methods:
+        nia-network: {sensitivity: 0.942, specificity: 0.995, accuracy: 0.9685}
+        faster-rcnn: {sensitivity: 0.747, specificity: 0.975, accuracy: 0.861}
+        few-shot: {sensitivity: 0.753, specificity: 0.955, accuracy: 0.854}
+        domain-adaptive: {sensitivity: 0.799, specificity: 0.965, accuracy: 0.882}
+    - source: Table 5, without flips
+      methods:
+        nia-no-flips: {sensitivity: 0.93, specificity: 0.974, accuracy: 0.952}
+        faster-rcnn-no-flips: {sensitivity: 0.734, specificity: 0.926, accuracy: 0.83}
+        few-shot-no-flips: {sensitivity: 0.74, specificity: 0.943, accuracy: 0.8415}
+        domain-adaptive-no-flips: {sensitivity: 0.795, specificity: 0.955, accuracy: 0.875}
+    - source: Table 8, VGG16
+      methods:
+        nia-vgg16: {sensitivity: 0.843, specificity: 0.798, accuracy: 0.8205}
+        faster-rcnn-vgg16: {sensitivity: 0.667, specificity: 0.736, accuracy: 0.7015}
+        few-shot-vgg16: {sensitivity: 0.746, specificity: 0.749, accuracy: 0.7475}
+        domain-adaptive-vgg16: {sensitivity: 0.773, specificity: 0.775, accuracy: 0.774}
+    - source: Table 9, ablations
+      note: The last accuracy is as printed; its sensitivity and specificity give 0.787.
+      methods:
+        nia-nin: {sensitivity: 0.768, specificity: 0.985, accuracy: 0.8765}
+        nia-in: {sensitivity: 0.709, specificity: 0.98, accuracy: 0.8445}
+        nia-no-grl: {sensitivity: 0.752, specificity: 0.988, accuracy: 0.87}
+        nia-no-in: {sensitivity: 0.91, specificity: 0.981, accuracy: 0.9455}
+        nia-no-nin: {sensitivity: 0.938, specificity: 0.958, accuracy: 0.948}
+        nia-no-resnet: {sensitivity: 0.63, specificity: 0.944, accuracy: 0.5035}
+    - source: Section 5, random initialisation
+      methods:
+        nia-random-init: {sensitivity: 0.94, specificity: 0.902, accuracy: 0.921}
+  claims:
+    - text: NIA finds more infections than each baseline
+      source: Table 6
+      metric: localised_sensitivity
+      method: nia-network
+      rivals: [faster-rcnn, few-shot, domain-adaptive]
+    - text: NIA is more accurate than each baseline
+      source: Tables 6 and 11
+      metric: accuracy
+      method: nia-network
+      rivals: [faster-rcnn, few-shot, domain-adaptive]
+    - text: NIA finds small lesions that the baselines miss
+      source: Figure 2
+      metric: recall_small
+      method: nia-network
+      rivals: [faster-rcnn, few-shot, domain-adaptive]
+    - text: NIA also leads without flips
+      source: Table 5
+      metric: localised_sensitivity
+      method: nia-no-flips
+      rivals: [faster-rcnn-no-flips, few-shot-no-flips, domain-adaptive-no-flips]
+    - text: Flips help
+      source: Tables 5 and 6
+      metric: localised_sensitivity
+      method: nia-network
+      rivals: [nia-no-flips]
+    - text: NIA also leads on VGG16
+      source: Table 8
+      metric: localised_sensitivity
+      method: nia-vgg16
+      rivals: [faster-rcnn-vgg16, few-shot-vgg16, domain-adaptive-vgg16]
+    - text: NIA needs each of its parts
+      source: Table 9
+      metric: localised_sensitivity
+      method: nia-network
+      rivals: [nia-no-nin, nia-no-in, nia-no-grl, nia-no-resnet, nia-nin, nia-in, nia-grl]
+    - text: ImageNet weights beat random ones
+      source: Section 5
+      metric: localised_sensitivity
+      method: nia-network
+      rivals: [nia-random-init]

@@ -86,9 +86,15 @@ def test_weights_out_of_reach_leave_their_row_out_and_the_others_run(one_site, m
 
     monkeypatch.setattr(chexnet, "published_file", gone)
     planned = plan(suite="chexnet", data=one_site).boards[0]
-    assert planned.board.rows["densenet121-chestxray14"].left_out == "gone; fetch them by hand"
+    assert planned.board.rows["densenet121-chestxray14"].remedy == "gone; fetch them by hand"
     assert "densenet121-chestxray14" not in planned.trials
     assert "densenet121-scratch" in planned.trials
+
+
+def test_a_method_that_the_phantom_makes_a_twin_of_another_is_left_out():
+    planned = plan(suite="nia", methods=["nia-network", "nia-random-init"]).boards[0]
+    assert "the same as nia-network" in planned.board.rows["nia-random-init"].left_out
+    assert list(planned.trials) == ["nia-network"]
 
 
 def test_a_suite_that_cannot_run_is_skipped_under_all_and_an_error_alone(one_site):

@@ -109,7 +109,7 @@ def test_automatic_tolerances():
 
 
 UNFINISHED = Row(title="", trials={"1": [(0, 0)], "2": [(0, 1)]}, finished=1)
-LEFT_OUT = Row(title="", left_out="/secret/weights.pth is missing")
+LEFT_OUT = Row(title="", left_out="no weights.", remedy="/secret/weights.pth is missing")
 DONE = Row(title="")
 
 
