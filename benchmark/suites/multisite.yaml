@@ -23,6 +23,36 @@ methods:
     title: Single (a network for each site)
     model: multisite
     settings: {separate: networks, contrastive_weight: 0}
+  contrastive:
+    title: Contrastive loss alone
+    model: multisite
+    settings: {separate: nothing}
+    default_on: []
+  joint-original:
+    title: Joint, original COVID-Net
+    model: multisite
+    settings: {separate: nothing, batch_norm: false, contrastive_weight: 0}
+    default_on: []
+  single-original:
+    title: Single, original COVID-Net
+    model: multisite
+    settings: {separate: networks, batch_norm: false, contrastive_weight: 0}
+    default_on: []
+  series-adapter:
+    title: Series Adapter
+    model: multisite
+    settings: {separate: norms, adapter: series, contrastive_weight: 0}
+    default_on: []
+  parallel-adapter:
+    title: Parallel Adapter
+    model: multisite
+    settings: {separate: norms, adapter: parallel, contrastive_weight: 0}
+    default_on: []
+  ms-net:
+    title: MS-Net
+    model: multisite
+    settings: {separate: norms, private_heads: true, contrastive_weight: 0}
+    default_on: []
 
 budgets:
   quick:

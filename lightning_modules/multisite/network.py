@@ -1,4 +1,4 @@
-"""The redesigned COVID-Net. Shapes are for 224 px and the paper's width of 64."""
+"""COVID-Net, redesigned or without its norms. Shapes are for 224 px and the paper's width of 64."""
 
 from functools import reduce
 from typing import NamedTuple
@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..precision import OutputLayer
+from .adapters import ADAPTED, Adapter
 from .site_norm import Normalised, Sites
 
 BLOCKS = (3, 4, 6, 3)
@@ -27,6 +28,7 @@ class GreyStem(nn.Conv2d):
 
     def __init__(self, width: int) -> None:
         super().__init__(3, width, 7, stride=2, padding=3)
+        self.in_channels = 1
 
     def forward(self, input: Tensor) -> Tensor:
         weight = self.weight.sum(1, keepdim=True).to(memory_format=torch.channels_last)
@@ -48,9 +50,10 @@ def pepx(inputs: int, outputs: int) -> nn.Sequential:
 class Stage(nn.Module):
     """One layer of the upper branch, and the densely joined PEPX blocks below it."""
 
-    def __init__(self, inputs: int, outputs: int, blocks: int, sites: int, pool: bool) -> None:
+    def __init__(self, upper: Normalised[nn.Conv2d], blocks: int, pool: bool) -> None:
         super().__init__()
-        self.upper = Normalised(nn.Conv2d(inputs, outputs, 1), sites)
+        inputs, outputs = upper.layer.in_channels, upper.layer.out_channels
+        self.upper = upper
         self.blocks = nn.ModuleList(pepx(outputs if n else inputs, outputs) for n in range(blocks))
         self.pool = nn.MaxPool2d(2) if pool else nn.Identity()
 
@@ -70,16 +73,17 @@ class Stage(nn.Module):
 class CovidNet(nn.Module):
     """(N, 1, 224, 224) through 256 x 56², 512 x 28², 1024 x 14² and 2048 x 7² to `Outputs`."""
 
-    def __init__(self, width: int, sites: int) -> None:
+    def __init__(self, width: int, norms: int, adapter: Adapter) -> None:
         super().__init__()
         widths = [width, 4 * width, 8 * width, 16 * width, 32 * width]
         self.embedding_size = 4 * widths[-1]
-        self.stem = Normalised(GreyStem(width), sites)
+        wrap = ADAPTED[adapter]
+        self.stem = wrap(GreyStem(width), norms)
         self.stages = nn.ModuleList(
-            Stage(widths[n], widths[n + 1], blocks, sites, pool=n > 0)
+            Stage(wrap(nn.Conv2d(widths[n], widths[n + 1], 1), norms), blocks, pool=n > 0)
             for n, blocks in enumerate(BLOCKS)
         )
-        self.hidden = Perceptron(self.embedding_size, 16 * width, 4 * width, sites)
+        self.hidden = Perceptron(self.embedding_size, 16 * width, 4 * width, norms)
         self.head = OutputLayer(4 * width, 2)
 
     def forward(self, images: Tensor, sites: Sites) -> Outputs:
@@ -94,10 +98,10 @@ class CovidNet(nn.Module):
 class Perceptron(nn.Module):
     """Two normalised linear layers: the classifier's hidden part, or the projection H."""
 
-    def __init__(self, inputs: int, hidden: int, outputs: int, sites: int) -> None:
+    def __init__(self, inputs: int, hidden: int, outputs: int, norms: int) -> None:
         super().__init__()
-        self.first = Normalised(nn.Linear(inputs, hidden), sites)
-        self.second = Normalised(nn.Linear(hidden, outputs), sites)
+        self.first = Normalised(nn.Linear(inputs, hidden), norms)
+        self.second = Normalised(nn.Linear(hidden, outputs), norms)
 
     def forward(self, inputs: Tensor, sites: Sites) -> Tensor:
         outputs: Tensor = self.second(self.first(inputs, sites), sites)
