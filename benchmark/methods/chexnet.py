@@ -1,21 +1,33 @@
-"""A fine-tuned backbone, as in the CheXNet transfer paper."""
+"""A fine-tuned backbone: the CheXNet transfer paper's method, and a rival in the seven-layer's."""
 
 from pathlib import Path
+from typing import TypeVar
 
+from ...datamodules.base import DataSettings
 from ...datamodules.chexnet import CheXNetData, CheXNetDataModule
+from ...datamodules.seven_layer import SevenLayerData, SevenLayerDataModule
 from ...lightning_modules.chexnet.module import CheXNetSettings, CheXNetTransfer
 from .lightning import LightningMethod, Pace
 
 
-class Settings(CheXNetSettings, CheXNetData, frozen=True):
-    """Those of the module and of its data."""
+class FineTuning(CheXNetSettings, DataSettings, frozen=True):
+    """Those of the module, and those that all data has."""
 
 
-class CheXNet(LightningMethod[Settings]):
-    """The model `chexnet`."""
+class CheXNetFineTuning(CheXNetData, FineTuning, frozen=True):
+    """On flipped slices."""
 
-    settings_type = Settings
-    datamodule_type = CheXNetDataModule
+
+class SevenLayerFineTuning(SevenLayerData, FineTuning, frozen=True):
+    """On the seven-layer paper's preprocessing and DA-14."""
+
+
+Settings = TypeVar("Settings", bound=FineTuning)
+
+
+class FineTuned(LightningMethod[Settings]):
+    """Trains every layer of a backbone under a new head."""
+
     form: str | None = None
     """The form that the ChestX-ray14 file turned out to have."""
 
@@ -35,3 +47,17 @@ class CheXNet(LightningMethod[Settings]):
         if self.settings.weights == "chestxray14":
             self.form = self.build(self.settings).form
         return path
+
+
+class CheXNet(FineTuned[CheXNetFineTuning]):
+    """The model `chexnet`."""
+
+    settings_type = CheXNetFineTuning
+    datamodule_type = CheXNetDataModule
+
+
+class SevenLayerBackbone(FineTuned[SevenLayerFineTuning]):
+    """The model `seven-layer-backbone`. It sees the very batches that the seven-layer CNN sees."""
+
+    settings_type = SevenLayerFineTuning
+    datamodule_type = SevenLayerDataModule

@@ -8,7 +8,14 @@ from .base import Method
 
 MODELS = {
     "seven-layer": "seven_layer:SevenLayer",
+    "seven-layer-backbone": "chexnet:SevenLayerBackbone",
+    "rbfnn": "wavelet:RBFNN",
+    "k-elm": "wavelet:KELM",
+    "elm-ba": "wavelet:ELMBA",
     "chexnet": "chexnet:CheXNet",
+    "svm": "conventional:SVM",
+    "random-forest": "conventional:RandomForest",
+    "linear-probe": "probe:LinearProbe",
     "multisite": "multisite:MultiSite",
     "nia": "nia:NIA",
     "shortcut-majority": "shortcuts:Majority",

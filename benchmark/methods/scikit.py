@@ -2,12 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
+from sklearn.utils import resample
 
 from ...datamodules.cache import Pixels, load
 from ...datamodules.cohort import Cohort, Rows
@@ -33,10 +35,14 @@ class ScikitMethod(Method[Settings]):
     def features(self, cohort: Cohort, rows: Rows) -> Any:
         """Return the estimator's input. What is learnt from data belongs in `build`'s pipeline."""
 
+    def parameters(self) -> int:
+        """Count the numbers that the fitted estimator predicts with; 0 if that says nothing."""
+        return 0
+
     def fit(self, cohort: Cohort, fold: Fold, seed: int) -> Fitted:
         features = self.features(cohort, fold.train)
         self.estimator = self.build(seed).fit(features, cohort.labels[fold.train])
-        return Fitted()
+        return Fitted(parameters=self.parameters())
 
     def predict(self, cohort: Cohort, rows: Rows) -> Prediction:
         features = self.features(cohort, rows)
@@ -57,6 +63,15 @@ class ScikitMethod(Method[Settings]):
 
     def seconds(self, cohort: Cohort, fold: Fold) -> float:
         return 0.02 + 2e-5 * len(fold.train)
+
+
+def thinned(cohort: Cohort, fold: Fold, most: int, seed: int) -> Fold:
+    """Keep at most so many training rows, in the classes' shares. A kernel costs their square."""
+    if len(fold.train) <= most:
+        return fold
+    labels = cohort.labels[fold.train]
+    kept = resample(fold.train, replace=False, n_samples=most, stratify=labels, random_state=seed)
+    return replace(fold, train=np.sort(kept))
 
 
 def described(cohort: Cohort, rows: Rows, describe: Describe) -> np.ndarray[Any, Any]:

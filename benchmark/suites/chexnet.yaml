@@ -24,6 +24,49 @@ methods:
     model: chexnet
     settings: {backbone: resnet34.tv_in1k, weights: none}
     default_on: [phantom]
+  resnet34-imagenet:
+    title: ResNet-34 from ImageNet
+    model: chexnet
+    settings: {backbone: resnet34.tv_in1k, weights: imagenet}
+    default_on: []
+  resnet50-imagenet:
+    title: ResNet-50 from ImageNet
+    model: chexnet
+    settings: {backbone: resnet50.tv_in1k, weights: imagenet}
+    default_on: []
+  resnet101-imagenet:
+    title: ResNet-101 from ImageNet
+    model: chexnet
+    settings: {backbone: resnet101.tv_in1k, weights: imagenet}
+    default_on: []
+  resnest50-imagenet:
+    title: ResNeSt-50 from ImageNet
+    model: chexnet
+    settings: {backbone: resnest50d.in1k, weights: imagenet}
+    default_on: []
+  resnet50-scratch:
+    title: ResNet-50 from scratch
+    model: chexnet
+    settings: {backbone: resnet50.tv_in1k, weights: none}
+    default_on: []
+  resnet101-scratch:
+    title: ResNet-101 from scratch
+    model: chexnet
+    settings: {backbone: resnet101.tv_in1k, weights: none}
+    default_on: []
+  resnest50-scratch:
+    title: ResNeSt-50 from scratch
+    model: chexnet
+    settings: {backbone: resnest50d.in1k, weights: none}
+    default_on: []
+  svm:
+    title: SVM on pixels
+    model: svm
+    default_on: []
+  random-forest:
+    title: Random forest on pixels
+    model: random-forest
+    default_on: []
 
 budgets:
   # A tenth of the paper's steps is too few for its SGD, so the short budgets use Adam.
@@ -34,14 +77,26 @@ budgets:
       # Statistics that were never pretrained are not worth freezing.
       densenet121-scratch: &scratch {learning_rate: 0.001, freeze_norms_at: 1}
       resnet34-scratch: *scratch
+      resnet50-scratch: *scratch
+      resnet101-scratch: *scratch
+      resnest50-scratch: *scratch
   smoke:
     protocol: {repeats: 1}
     settings:
       chexnet: {pixels: 64, steps: 100, optimiser: adamw, learning_rate: 0.0001}
       densenet121-scratch: *scratch
       resnet34-scratch: *scratch
+      resnet50-scratch: *scratch
+      resnet101-scratch: *scratch
+      resnest50-scratch: *scratch
 
 phantom:
   quick:
     settings:
       chexnet: {pixels: 64, steps: 160}
+  smoke:
+    settings:
+      # These only show that the architecture runs offline; nothing is claimed of their scores.
+      resnet50-scratch: &brief {steps: 10}
+      resnet101-scratch: *brief
+      resnest50-scratch: *brief

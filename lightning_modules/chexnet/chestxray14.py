@@ -4,14 +4,13 @@ import re
 from pathlib import Path
 from typing import Literal
 
-import pooch
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ..checkpoints import read_tensors
 from ..grey_input import GreyInput
-from ..weights import NotDownloadedError, WeightsError
+from ..weights import WeightsError, fetched
 from .network import TransferNetwork
 
 Form = Literal["chexnet", "torchxrayvision"]
@@ -26,20 +25,8 @@ STEM = "features.conv0.weight"
 
 def published_file(form: Form, download: bool = True) -> Path:
     """Return the published checkpoint, asking the network only if it is not on disk."""
-    address = ADDRESSES[form]
-    path = Path(pooch.os_cache("covbench"), "weights", address.rpartition("/")[2])
-    if path.exists():
-        return path
-    if not download:
-        raise NotDownloadedError(address)
-    pooch.get_logger().setLevel("WARNING")
-    try:
-        return Path(pooch.retrieve(address, None, path.name, path.parent))
-    except OSError as error:
-        raise WeightsError(
-            f"the ChestX-ray14 weights could not be downloaded ({type(error).__name__}). "
-            f"Fetch {address} by hand and name it with --set checkpoint=FILE."
-        ) from error
+    remedy = "name it with --set checkpoint=FILE"
+    return fetched(ADDRESSES[form], download, "ChestX-ray14", remedy)
 
 
 def load_chestxray14(network: TransferNetwork, path: Path) -> Form:

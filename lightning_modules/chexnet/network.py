@@ -2,9 +2,9 @@
 
 from torch import Tensor, nn
 
+from ..backbones import make_backbone
 from ..grey_input import GreyInput
 from ..precision import OutputLayer
-from ..weights import timm_backbone
 
 
 class TransferNetwork(nn.Module):
@@ -12,7 +12,7 @@ class TransferNetwork(nn.Module):
 
     def __init__(self, backbone: str, imagenet: bool) -> None:
         super().__init__()
-        self.backbone = timm_backbone(backbone, imagenet)
+        self.backbone = make_backbone(backbone, imagenet)
         self.input = GreyInput.of(self.backbone)
         self.head = OutputLayer(self.backbone.head_hidden_size, 2)
         nn.init.kaiming_normal_(self.head.weight)

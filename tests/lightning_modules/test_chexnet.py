@@ -4,12 +4,13 @@ import os
 import re
 import threading
 from collections import OrderedDict
+from types import SimpleNamespace
 
 import pytest
 import torch
 import torchvision
 
-from covbench.lightning_modules import CheXNetSettings, CheXNetTransfer, WeightsError
+from covbench.lightning_modules import CheXNetSettings, CheXNetTransfer, WeightsError, weights
 from covbench.lightning_modules.checkpoints import read_tensors
 from covbench.lightning_modules.chexnet import chestxray14
 from covbench.lightning_modules.weights import NotDownloadedError, imagenet_file
@@ -114,3 +115,25 @@ def test_weights_that_are_gone_give_the_remedy(server, monkeypatch):
 def test_imagenet_weights_out_of_reach_give_the_remedy():
     with pytest.raises(WeightsError, match=r"hf download timm/densenet201\.tv_in1k"):
         imagenet_file("densenet201.tv_in1k")
+
+
+def test_googlenet_computes_what_torchvisions_pretrained_form_does(server, chexnet, monkeypatch):
+    torch.manual_seed(0)
+    network = torchvision.models.GoogLeNet(transform_input=True, init_weights=False)
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.Conv2d):
+            torch.nn.init.kaiming_normal_(layer.weight)  # Or the input fades on its way through.
+    torch.save(network.state_dict(), chexnet[0].with_name("googlenet.pth"))
+    published = SimpleNamespace(url=f"{server}/gone.pth")
+    monkeypatch.setattr(weights, "GoogLeNet_Weights", SimpleNamespace(IMAGENET1K_V1=published))
+    settings = CheXNetSettings(backbone="googlenet", weights="imagenet")
+    with pytest.raises(WeightsError, match=r"by hand and save it as .*gone\.pth"):
+        CheXNetTransfer(settings)
+
+    published.url = f"{server}/googlenet.pth"
+    network.fc = torch.nn.Identity()
+    mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]).view(2, 3, 1, 1)
+    expected = network.eval()((IMAGES - mean) / spread)
+    assert not torch.allclose(*expected, rtol=1e-2)
+    features = CheXNetTransfer(settings).eval()(IMAGES)[1]
+    torch.testing.assert_close(features, expected, rtol=1e-3, atol=1e-4)
