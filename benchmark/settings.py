@@ -6,13 +6,14 @@ from typing import Annotated, Any, NamedTuple
 import yaml
 from pydantic import Field, TypeAdapter, ValidationError
 
+from ..datamodules.head_to_head import HeadToHead
 from ..datamodules.protocols import CrossValidation, DomainTransfer, FixedSplit
 from .errors import InputError, invalid, unknown
 from .methods.base import Method, Runtime
 from .methods.registry import method_type
 from .suite import Layer, Suite, Values
 
-AnyProtocol = CrossValidation | FixedSplit | DomainTransfer
+AnyProtocol = CrossValidation | FixedSplit | DomainTransfer | HeadToHead
 PROTOCOL = "protocol"
 """Stands where a method's name would, to set a value of the protocol."""
 
