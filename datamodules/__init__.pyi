@@ -5,6 +5,7 @@ from .domain_transfer import DomainTransferData as DomainTransferData
 from .domain_transfer import DomainTransferDataModule as DomainTransferDataModule
 from .errors import DataError as DataError
 from .folds import Fold as Fold
+from .head_to_head import HeadToHead as HeadToHead
 from .multisite import MultiSiteData as MultiSiteData
 from .multisite import MultiSiteDataModule as MultiSiteDataModule
 from .phantom.cohort import phantom_cohort as phantom_cohort

@@ -1,7 +1,8 @@
 """The seven-layer paper's classical rivals, on wavelet entropies. Their sizes are ours."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
 
 import pywt
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
@@ -63,7 +64,8 @@ class ELMBASettings(RBFNNSettings, frozen=True):
 Settings = TypeVar("Settings", bound=WaveletSettings)
 
 
-class _Entropies(NamedTuple):
+@dataclass(frozen=True)
+class _Entropies:
     """Describes a slice. Equal ones share their results, across folds and methods."""
 
     framing: Framing

@@ -63,11 +63,10 @@ budgets:
 
 phantom:
   quick:
-    settings:
-      <<: *small
-      chexnet: {pixels: 64, steps: 160}
+    settings: *small
   smoke:
     protocol: {held_out: [site-c]}
     settings:
-      multisite: {steps: 60}
-      chexnet: {steps: 60}
+      seven-layer: {steps: 60}
+      multisite: {steps: 40}
+      chexnet: {steps: 40}

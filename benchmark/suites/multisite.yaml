@@ -58,12 +58,19 @@ budgets:
   quick:
     settings:
       multisite: {pixels: 48, width: 8, batch_size: 32, steps: 500, learning_rate: 0.002}
+      # Without norms the network learns nothing at that rate, and would lose for that alone.
+      joint-original: &slow {learning_rate: 0.0003}
+      single-original: *slow
   smoke:
     protocol: {repeats: 1, folds: 2}
     settings:
       multisite: &small {pixels: 32, width: 4, batch_size: 24, steps: 100, learning_rate: 0.005}
+      joint-original: &small-slow {learning_rate: 0.0007}
+      single-original: *small-slow
 
 phantom:
   quick:
     settings:
       multisite: *small
+      joint-original: *small-slow
+      single-original: *small-slow

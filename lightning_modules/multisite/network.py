@@ -85,6 +85,8 @@ class CovidNet(nn.Module):
         )
         self.hidden = Perceptron(self.embedding_size, 16 * width, 4 * width, norms)
         self.head = OutputLayer(4 * width, 2)
+        if not norms:
+            self.apply(_glorot)
 
     def forward(self, images: Tensor, sites: Sites) -> Outputs:
         total = F.max_pool2d(self.stem((images - 0.5) * 4, sites), 2)
@@ -106,6 +108,13 @@ class Perceptron(nn.Module):
     def forward(self, inputs: Tensor, sites: Sites) -> Tensor:
         outputs: Tensor = self.second(self.first(inputs, sites), sites)
         return outputs
+
+
+def _glorot(layer: nn.Module) -> None:
+    """Keep the input's scale. PyTorch's own start shrinks it at each layer, which needs norms."""
+    if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
+        nn.init.xavier_uniform_(layer.weight)
+        nn.init.zeros_(layer.bias)
 
 
 def _quadrant_means(features: Tensor) -> Tensor:

@@ -98,12 +98,19 @@ def test_quadrant_means_are_adaptive_pooling(size):
     torch.testing.assert_close(_quadrant_means(features), expected)
 
 
+def test_the_input_reaches_the_originals_outputs_before_any_training():
+    torch.manual_seed(0)
+    module = MultiSiteCovidNet(MultiSiteSettings(width=4, separate="nothing", batch_norm=False))
+    logits = module(torch.rand(8, 1, 32, 32), (0,)).logits
+    assert logits.std(0).mean() > 3e-4  # From PyTorch's own start it is about 1e-5.
+
+
 def test_the_original_is_the_redesign_without_norms_but_with_its_relus():
     original, redesign = (
         small(separate="nothing", batch_norm=on, contrastive_weight=0) for on in (False, True)
     )
     kept = {name: value for name, value in redesign.state_dict().items() if "norms" not in name}
-    torch.testing.assert_close(dict(original.state_dict()), kept)
+    original.load_state_dict(kept)
     stem, images = original.networks[0].stem, torch.randn(2, 1, 32, 32)
     torch.testing.assert_close(stem(images, (0,)), stem.layer(images).relu())
 
