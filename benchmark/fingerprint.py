@@ -14,6 +14,7 @@ LIBRARIES = (
     "numpy",
     "opencv-python-headless",
     "pytorch-lightning",
+    "pywavelets",
     "scikit-learn",
     "timm",
     "torch",

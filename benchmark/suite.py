@@ -11,7 +11,7 @@ from .errors import InputError, invalid, unknown
 from .request import Budget
 
 FOLDER = Path(__file__).parent / "suites"
-BUILT_IN = ("seven-layer", "chexnet", "multisite", "nia")
+BUILT_IN = ("seven-layer", "chexnet", "multisite", "nia", "head-to-head")
 
 Values = dict[str, Any]
 Data = Literal["real", "phantom"]

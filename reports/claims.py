@@ -80,8 +80,9 @@ def _from_comparison(claim: Claim, pair: dict[Any, Any], sign: int) -> dict[str,
     difference = sign * pair["difference"]
     ends = sign * np.array([pair["ci_low"], pair["ci_high"]])
     better = 1 if METRICS[claim.metric].higher_is_better else -1
+    low, high = np.sort(better * ends)
     return {
-        "verdict": verdict(better * difference, *np.sort(better * ends), claim.margin),
+        "verdict": verdict(better * difference, low, high, claim.margin),
         "difference": difference,
         "ci_low": ends.min(),
         "ci_high": ends.max(),

@@ -100,3 +100,29 @@ phantom:
       resnet50-scratch: &brief {steps: 10}
       resnet101-scratch: *brief
       resnest50-scratch: *brief
+
+paper:
+  datasets: [covid-ct]
+  figures:
+    - source: Table 2, as the abstract quotes it
+      note: >-
+        The authors' code chooses the epoch on the test set, and its F1 takes non-COVID as the
+        positive class. covbench does neither.
+      methods:
+        densenet121-chestxray14: {accuracy: 0.87, f1: 0.86}
+  claims:
+    - text: Chest X-ray weights beat ImageNet's
+      source: Table 2
+      metric: accuracy
+      method: densenet121-chestxray14
+      rivals: [densenet121-imagenet]
+    - text: It is more accurate than the other models
+      source: Table 2
+      metric: accuracy
+      method: densenet121-chestxray14
+      rivals: [resnet34-imagenet, resnet50-imagenet, resnet101-imagenet, resnest50-imagenet, svm, random-forest]
+    - text: It has the best F1 score
+      source: Table 2
+      metric: f1
+      method: densenet121-chestxray14
+      rivals: [densenet121-imagenet, resnet34-imagenet, resnet50-imagenet, resnet101-imagenet, resnest50-imagenet, svm, random-forest]

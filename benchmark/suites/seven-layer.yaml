@@ -97,3 +97,40 @@ phantom:
       # These only show that the architecture runs offline; nothing is claimed of their scores.
       googlenet-scratch: &brief {steps: 10}
       resnet18-scratch: *brief
+
+paper:
+  figures:
+    - source: Tables V, VI and VII
+      note: On 640 private images, split by slice.
+      methods:
+        stochastic-pooling: {sensitivity: 0.9444, specificity: 0.9363, precision: 0.937, accuracy: 0.9403, f1: 0.9406, mcc: 0.8808, fmi: 0.9406}
+        max-pooling: {sensitivity: 0.9409, specificity: 0.9372, precision: 0.9375, accuracy: 0.9391, f1: 0.9392, mcc: 0.8782, fmi: 0.9392}
+        average-pooling: {sensitivity: 0.9269, specificity: 0.9394, precision: 0.9387, accuracy: 0.9331, f1: 0.9327, mcc: 0.8664, fmi: 0.9327}
+        l2-pooling: {sensitivity: 0.9253, specificity: 0.9372, precision: 0.9365, accuracy: 0.9313, f1: 0.9308, mcc: 0.8627, fmi: 0.9309}
+        no-augmentation: {sensitivity: 0.9206, specificity: 0.9159, precision: 0.9165, accuracy: 0.9183, f1: 0.9185, mcc: 0.8367, fmi: 0.9185}
+        rbfnn: {sensitivity: 0.6708, specificity: 0.7448, precision: 0.7252, accuracy: 0.7078, f1: 0.6964, mcc: 0.4174, fmi: 0.6964}
+        k-elm: {sensitivity: 0.5729, specificity: 0.6146, precision: 0.5983, accuracy: 0.5938, f1: 0.5846, mcc: 0.1881, fmi: 0.5846}
+        elm-ba: {sensitivity: 0.5708, specificity: 0.724, precision: 0.6748, accuracy: 0.6474, f1: 0.6175, mcc: 0.299, fmi: 0.6176}
+        googlenet-imagenet: {sensitivity: 0.7688, specificity: 0.8396, precision: 0.8284, accuracy: 0.8042, f1: 0.7965, mcc: 0.611, fmi: 0.7965}
+        resnet18-imagenet: {sensitivity: 0.7896, specificity: 0.8948, precision: 0.883, accuracy: 0.8422, f1: 0.8331, mcc: 0.6889, fmi: 0.8332}
+  claims:
+    - text: Stochastic pooling beats max, average and L2 pooling
+      source: Table V
+      metric: accuracy
+      method: stochastic-pooling
+      rivals: [max-pooling, average-pooling, l2-pooling]
+    - text: Stochastic pooling is the most sensitive of the four
+      source: Table V
+      metric: sensitivity
+      method: stochastic-pooling
+      rivals: [max-pooling, average-pooling, l2-pooling]
+    - text: DA-14 helps
+      source: Table VI
+      metric: accuracy
+      method: stochastic-pooling
+      rivals: [no-augmentation]
+    - text: The 7-layer CNN beats five earlier methods
+      source: Table VII
+      metric: accuracy
+      method: stochastic-pooling
+      rivals: [rbfnn, k-elm, elm-ba, googlenet-imagenet, resnet18-imagenet]

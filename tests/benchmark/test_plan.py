@@ -19,7 +19,7 @@ def ids(planned, method="max-pooling"):
 
 
 def test_the_default_run_has_the_papers_real_protocols():
-    boards = plan(suite="all", budget=None).boards
+    boards = [b for b in plan(suite="all", budget=None).boards if b.board.suite != "head-to-head"]
     trials = {name: len(each) for board in boards for name, each in board.trials.items()}
     assert trials["stochastic-pooling"] == 10 * 10
     assert trials["sepnorm-contrastive"] == 3 * 4
