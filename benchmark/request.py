@@ -16,6 +16,14 @@ class Request:
 
     suite: str = "all"
     data: Sequence[Path] = ()
+    labels: Path | None = None
+    test_data: Path | None = None
+    test_labels: Path | None = None
+    positive: Sequence[str] = ()
+    negative: Sequence[str] = ()
+    window: tuple[float, float] | None = None
+    """Width and level in Hounsfield units."""
+    slices: int | None = None
     out: Path | None = None
     budget: Budget | None = None
     split: Split = "patient"

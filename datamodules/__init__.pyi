@@ -12,5 +12,7 @@ from .protocols import CrossValidation as CrossValidation
 from .protocols import DomainTransfer as DomainTransfer
 from .protocols import FixedSplit as FixedSplit
 from .readers.layouts import read_cohorts as read_cohorts
+from .readers.options import Options as Options
 from .seven_layer import SevenLayerData as SevenLayerData
 from .seven_layer import SevenLayerDataModule as SevenLayerDataModule
+from .window import Window as Window

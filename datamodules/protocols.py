@@ -16,6 +16,9 @@ from .folds import Fold, deal
 Split = Literal["patient", "paper"]
 Kind = Literal["cross-validation", "fixed-split", "transfer"]
 
+MOST_SEEDS = 5
+"""On an external test set, the repeats of a cross-validation become this many seeds at most."""
+
 
 class Experiment(NamedTuple):
     """A cohort with its folds: what every method on one board is given."""
@@ -36,6 +39,13 @@ class Protocol(BaseModel, frozen=True, extra="forbid"):
     @abstractmethod
     def experiments(self, cohort: Cohort, split: Split = "patient") -> list[Experiment]:
         """Return the experiments, or raise `UnsuitableCohortError` with the reason."""
+
+    def external(self, cohort: Cohort) -> Experiment:
+        """Train on the slices whose split is `train`, and test on those of another cohort."""
+        seeds = FixedSplit(repeats=min(self.repeats, MOST_SEEDS))
+        if set(cohort.slices["split"]) != {"train", "test"}:
+            raise UnsuitableCohortError("the two cohorts have all their pictures in common")
+        return seeds.experiments(cohort)[0]
 
     def _repeated(self, folds: list[Fold]) -> list[Fold]:
         return [replace(fold, repeat=repeat) for repeat in range(self.repeats) for fold in folds]
@@ -74,6 +84,8 @@ class FixedSplit(Protocol, frozen=True):
         # The test set stays as published, so that scores remain comparable with others'.
         clean_val = val[~np.isin(groups[val], groups[test])]
         clean_train = train[~np.isin(groups[train], groups[np.union1d(clean_val, test)])]
+        if not len(clean_train):
+            raise UnsuitableCohortError("every training patient is also among the tested ones")
         if leaks := len(train) + len(val) - len(clean_train) - len(clean_val):
             cohort = cohort.noting(
                 f"{leaks} training or validation slices are left out: their patient, or a copy "
@@ -95,19 +107,36 @@ class DomainTransfer(Protocol, frozen=True):
     """Transfer among these sites only."""
 
     def experiments(self, cohort: Cohort, split: Split = "patient") -> list[Experiment]:
-        annotated = cohort.where(cohort.slices["boxes"].notna())
-        with_lesions = annotated.where(annotated.slices["boxes"].map(bool).astype(bool)).sites
+        annotated = _annotated(cohort)
+        with_lesions = annotated.where(annotated.labels == 1).sites
         sites = [site for site in with_lesions if site in (self.sites or with_lesions)]
         if len(sites) < 2:
             raise UnsuitableCohortError("it needs lesion masks or boxes at two or more sites")
-        return [self._direction(annotated, *pair, split) for pair in permutations(sites, 2)]
+        return [
+            self._direction(replace(annotated, name=f"{cohort.name}: {a} to {b}"), a, b, split)
+            for a, b in permutations(sites, 2)
+        ]
+
+    def external(self, cohort: Cohort) -> Experiment:
+        """Transfer from all sites of one cohort to all of another."""
+        annotated = _annotated(cohort)
+        sides = annotated.slices["split"].map({"train": "source", "test": "target"})
+        if sides[annotated.labels == 1].nunique() < 2:
+            raise UnsuitableCohortError("it needs lesion masks or boxes in both cohorts")
+        pooled = replace(annotated, slices=annotated.slices.assign(site=sides))
+        return self._direction(pooled, "source", "target", "patient")
 
     def _direction(self, cohort: Cohort, source: str, target: str, split: Split) -> Experiment:
         cohort = cohort.where(cohort.slices["site"].isin([source, target]))
-        cohort = replace(cohort, name=f"{cohort.name}: {source} to {target}")
         rows, groups = np.arange(len(cohort)), _groups(cohort, split)
         train, tested = (rows[cohort.slices["site"] == site] for site in (source, target))
-        train = train[~np.isin(groups[train], groups[tested])]
+        shared = np.isin(groups[train], groups[tested])
+        if shared.any():
+            train = train[~shared]
+            cohort = cohort.noting(
+                f"{shared.sum()} source slices are left out: their patient, or a copy of them, is "
+                "also at the target site."
+            )
         if not cohort.labels[train].any():
             raise UnsuitableCohortError(f"every patient of {source} is also one of {target}")
         negatives = [train[:0]] * 2
@@ -135,6 +164,13 @@ class DomainTransfer(Protocol, frozen=True):
         if len(set(groups[healthy])) < 2:
             return healthy[:0]
         return deal(cohort, healthy, groups, 4, self.seed)[0]
+
+
+def _annotated(cohort: Cohort) -> Cohort:
+    """Return the slices with masks or boxes, each labelled by its own and not by its scan's."""
+    cohort = cohort.where(cohort.slices["boxes"].notna())
+    labels = cohort.slices["boxes"].map(bool).astype(np.int64)
+    return replace(cohort, slices=cohort.slices.assign(label=labels), level="slice")
 
 
 def _groups(cohort: Cohort, split: Split) -> Rows:

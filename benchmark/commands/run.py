@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from ..data_options import Labels, Negative, Positive, Slices, Window
 from ..request import Budget, Precision, Request, Split
 
 FAILED, INTERRUPTED = 1, 130
@@ -17,8 +18,17 @@ app = typer.Typer()
 def run(
     suite: Annotated[str, Option(help="A suite's name, `all`, or a YAML file.")] = "all",
     data: Annotated[
-        list[Path] | None, Option(help="A data folder; repeatable. Without it: the phantom.")
+        list[Path] | None, Option(help="A folder, zip or manifest; repeatable. Else the phantom.")
     ] = None,
+    labels: Labels = None,
+    test_data: Annotated[
+        Path | None, Option(help="Another cohort, to score the methods trained on --data.")
+    ] = None,
+    test_labels: Annotated[Path | None, Option(help="As --labels, for --test-data.")] = None,
+    positive: Positive = None,
+    negative: Negative = None,
+    window: Window = None,
+    slices: Slices = None,
     out: Annotated[Path | None, Option(help="The run folder.", show_default="runs/...")] = None,
     budget: Annotated[
         Budget | None, Option(help="How much to train.", show_default="paper on CUDA, else quick")
@@ -44,6 +54,13 @@ def run(
     request = Request(
         suite=suite,
         data=data or (),
+        labels=labels,
+        test_data=test_data,
+        test_labels=test_labels,
+        positive=positive or (),
+        negative=negative or (),
+        window=window,
+        slices=slices,
         out=out,
         budget=budget,
         split=split,
@@ -60,6 +77,9 @@ def run(
     plan = make_plan(request)
     pending = pending_trials(plan)
     terminal.show_plan(plan, pending)
+    notes = [note for planned in plan.boards for note in planned.board.notes]
+    for note in dict.fromkeys(notes if data else ()):
+        terminal.console.print(note, style="yellow")
     if dry_run:
         return
     try:

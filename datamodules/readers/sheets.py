@@ -1,0 +1,181 @@
+"""CSV, TSV and xlsx sheets, as people save them."""
+
+import csv
+import io
+import re
+import unicodedata
+import warnings
+import zipfile
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..errors import DataError
+from . import limits, words
+from .files import File
+from .findings import Findings
+from .options import Options
+
+Grid = list[list[str]]
+
+SUFFIXES = ("csv", "tsv", "xlsx", "xls")
+TITLE_ROWS = 50
+COLUMNS = {
+    "image": ("image", "(image|img|file|slice|volume|series|ct)?(file(name)?|path)|imagename|img"),
+    "patient": (
+        "patient",
+        "(patient|pat|subject|case)(id|no|nr|num|number|code)|subject|mrn|pid",
+        "case|id|studyid|imageid|name",
+    ),
+    "dicom": ("dicom(patient)?id",),
+    "accession": ("acc(ession)?(id|no|nr|num|number)?",),
+    "folder": ("(patient|series|study)?(folder|dir|directory)(name)?",),
+    "scan": ("scan(id)?",),
+    "label": (
+        "label",
+        "labels|class|diagnos(is|e)|dx|target|(is|has)?covid(19)?(status|label|result|positive)?"
+        "|(rt)?pcr(result)?",
+        "category|finding|result|status|group",
+    ),
+    "site": ("site", "(site|hospital|cent(re|er)|institution|scanner|domain)(id|name)?"),
+    "mask": ("mask", "(lesion|infection)?(mask|seg|segmentation)(file(name)?|path|name)?"),
+    "split": ("split", "subset|partition|set"),
+}
+"""Patterns for each column's heading, the surest first."""
+KEYS = ("accession", "dicom", "folder", "scan", "patient")
+"""The columns by which a row can find its scans, if it names no image."""
+
+
+class Row(NamedTuple):
+    """A row, with its cells by the names of `COLUMNS`."""
+
+    where: str
+    cells: dict[str, str]
+    label: int | None
+
+
+def read_sheet(file: File, options: Options, findings: Findings) -> list[Row]:
+    """Return the rows below the header, with their labels and splits understood."""
+    grid, top = _table(file)
+    columns = _columns(grid[top], f"{file}, row {top + 1}")
+    filled = []
+    for number, line in enumerate(grid[top + 1 :], top + 2):
+        where = f"{file}, row {number}"
+        if any(line[len(grid[top]) :]):
+            findings.refuse(where, "has more cells than the header. Quote cells that hold commas.")
+        elif any(line) and line != grid[top]:
+            filled.append((where, {k: "".join(line[at : at + 1]) for k, at in columns.items()}))
+    if not filled and not findings.hopeless:
+        raise DataError(f"{file}: has no rows below its header. Add a row for each scan.")
+    labels = options.meanings([cells.get("label", "") for _, cells in filled])
+    for where, cells in filled:
+        if (label := cells.get("label")) and label not in labels:
+            findings.refuse(where, words.unknown_label(label))
+        if split := cells.get("split"):
+            cells["split"] = words.SPLITS.get(words.word(split), "")
+            if not cells["split"]:
+                findings.refuse(where, f'split "{split}" is not train, val or test. Correct it.')
+        for key in KEYS:
+            if re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", cells.get(key, "")):
+                cause = f'a spreadsheet has rounded the ID to "{cells[key]}"'
+                findings.refuse(where, f"{cause}. Enter it again, in a column formatted as text.")
+    return [Row(where, cells, labels.get(cells.get("label", ""))) for where, cells in filled]
+
+
+def is_manifest(rows: Sequence[Row]) -> bool:
+    return any("image" in row.cells for row in rows)
+
+
+def _table(file: File) -> tuple[Grid, int]:
+    """Return the cells, and the place of the header: the row with the most known headings."""
+    try:
+        limits.check(file.size, limits.SHEET_BYTES, "bytes")
+        content = file.read()
+        is_workbook = content.startswith(b"PK\x03\x04")
+        grids = _worksheets(content) if is_workbook else _delimited(content)
+    except (ValueError, KeyError, SyntaxError, csv.Error, zipfile.BadZipFile) as error:
+        raise DataError(f"{file}: cannot be read: {error}. Save it as xlsx or CSV.") from error
+    headers = {
+        (name, top): len(known)
+        for name, grid in grids.items()
+        for top, line in enumerate(grid[:TITLE_ROWS])
+        if (known := {found[0] for cell in line if (found := _heading(cell))})
+        and ("image" in known or ("label" in known and known & {*KEYS}))
+    }
+    if not headers:
+        raise DataError(
+            f"{file}: no row names the columns. It needs `image`, or `label` beside one of "
+            "`patient`, `accession` and `folder`."
+        )
+    if is_workbook and len(tabs := sorted({name for name, _ in headers})) > 1:
+        raise DataError(f"{file}: the worksheets {', '.join(tabs)} all hold labels. Keep one.")
+    name, top = max(headers, key=headers.__getitem__)
+    return grids[name], top
+
+
+def _delimited(content: bytes) -> dict[str, Grid]:
+    import charset_normalizer
+
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    text = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=1).best()
+    if text is None or "\0" in str(text):
+        raise ValueError("it is neither xlsx nor text in UTF-8, UTF-16 or Windows-1252")
+    return {
+        mark: [
+            [_cell(cell) for cell in line]
+            for line in csv.reader(
+                io.StringIO(str(text), newline=""), delimiter=mark, skipinitialspace=True
+            )
+        ]
+        for mark in ",;\t|"
+    }
+
+
+def _worksheets(content: bytes) -> dict[str, Grid]:
+    import openpyxl
+
+    unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
+    limits.check(unpacked, limits.SHEET_BYTES, "bytes when unpacked")
+    with warnings.catch_warnings(action="ignore"):
+        book = openpyxl.load_workbook(io.BytesIO(content), data_only=True)
+    grids = {}
+    for sheet in book.worksheets:
+        grid = grids[sheet.title] = [[_cell(cell) for cell in line] for line in sheet.values]
+        # A patient's ID, merged down beside their rows, belongs to each of them.
+        for left, top, _, bottom in (merged.bounds for merged in sheet.merged_cells.ranges):
+            for line in grid[top:bottom]:
+                line[left - 1] = grid[top - 1][left - 1]
+    return grids
+
+
+def _cell(value: object) -> str:
+    text = unicodedata.normalize("NFC", "" if value is None else str(value))
+    # An apostrophe in front, or ="...", is how people keep a spreadsheet from making a number.
+    return re.sub(r"""^'|^="(.*)"$""", r"\1", re.sub("[\u200b\ufeff]", "", text).strip())
+
+
+def _heading(cell: str) -> tuple[str, int] | None:
+    """Return the column that a heading names, and how far down its patterns."""
+    heading = re.sub(r"\(.*\)|[\W_]", "", cell.casefold())
+    for name, patterns in COLUMNS.items():
+        for rank, pattern in enumerate(patterns):
+            if re.fullmatch(pattern, heading):
+                return name, rank
+    return None
+
+
+def _columns(headings: Sequence[str], where: str) -> dict[str, int]:
+    found = sorted((known, at) for at, cell in enumerate(headings) if (known := _heading(cell)))
+    columns: dict[str, int] = {}
+    for (name, rank), at in found:
+        first = columns.setdefault(name, at)
+        if first != at and _heading(headings[first]) == (name, rank):
+            raise DataError(
+                f'{where}: "{headings[first]}" and "{headings[at]}" could both be the {name}. '
+                f"Give the name `{name}` to the right one alone."
+            )
+    # Beside an image, `id` or `name` is as likely the row's as the patient's.
+    if "image" in columns and "patient" in columns:
+        heading = headings[columns["patient"]]
+        if words.word(heading) in ("id", "imageid", "name"):
+            del columns["patient"]
+    return columns
