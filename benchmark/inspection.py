@@ -42,7 +42,9 @@ def inspection_lines(found: dict[str, Any]) -> Iterator[str]:
 
 def _described(cohort: Cohort, remarks: dict[str, list[str]]) -> dict[str, Any]:
     slices = cohort.slices.assign(label=cohort.slices["label"].map(LABELS))
-    slices = slices.replace({"patient": {"": None}, "scan": {"": None}})
+    slices = slices.assign(
+        **{key: slices[key].mask(slices[key] == "") for key in ("patient", "scan")}
+    )
     keys = ["site", "label", *(["split"] if slices["split"].any() else [])]
     counts = slices.groupby(keys, as_index=False).agg(
         patients=("patient", "nunique"), scans=("scan", "nunique"), slices=("image", "size")

@@ -53,7 +53,8 @@ def ct_slice(scan: Scan, number: int) -> Dataset:
 def volume(slices: NDArray[Any]) -> Any:
     """Return upright (slices, size, size) as a NIfTI image in the same place as `ct_slice`."""
     spacing = FIELD_OF_VIEW / slices.shape[1]
-    image = nibabel.Nifti1Image(slices.T, np.diag([-spacing, -spacing, -THICKNESS, 1]))
+    affine = np.diag([-spacing, -spacing, -THICKNESS, 1])
+    image = nibabel.Nifti1Image(slices.T, affine)  # type: ignore[no-untyped-call]
     image.header["descrip"] = PHANTOM
     return image
 

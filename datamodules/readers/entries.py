@@ -45,6 +45,10 @@ class Entry:
         return self.scan[0].file
 
     @property
+    def files(self) -> set[File]:
+        return {frame.file for frame in self.scan} | ({self.mask} if self.mask else set())
+
+    @property
     def header(self) -> Header:
         return self.scan[0].header
 

@@ -13,14 +13,18 @@ from .words import identifier, is_nobody
 
 NO_SITE = "unspecified"
 
+Key = tuple[str, str]
+"""A name with its source: patient 7 of a sheet need not be PatientID 7."""
+
 
 def name_patients(entries: Sequence[Entry]) -> None:
     """Join the scans that share a PatientID, or a patient in the layout, under one name."""
     pairs = grouped(entries, lambda entry: (entry.patient, entry.header.patient))
     ids = [in_header for _, in_header in pairs if in_header]
     is_everybodys = len(ids) > 2 and len(set(ids)) == 1
-    # Patient 7 of a sheet need not be PatientID 7, so each name is kept with its source.
-    people, spelling, keys = DisjointSet[tuple[str, str]](), {}, {}
+    people: DisjointSet[Key] = DisjointSet()
+    spelling: dict[Key, str] = {}
+    keys: dict[tuple[str, str], Key] = {}
     for pair in pairs:
         in_layout, in_header = pair
         names = {"layout": in_layout, "header": in_header}
@@ -31,7 +35,7 @@ def name_patients(entries: Sequence[Entry]) -> None:
                 people.add(key := (source, name.casefold()))
                 people.merge(keys.setdefault(pair, key), key)
                 spelling.setdefault(key, name)
-    called: dict[tuple[str, str], str] = {}
+    called: dict[Key, str] = {}
     for pair, key in keys.items():
         name = called.setdefault(people[key], spelling[key])
         known_as = tuple(sorted({identifier(each) for _, each in people.subset(key)}))

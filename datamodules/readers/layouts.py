@@ -58,7 +58,7 @@ def read(path: Path, options: Options, labelled: bool = False) -> list[Reading]:
             if labelled and entries and not any(entry.has_truth for entry in entries):
                 decoder.findings.refuse(path, NO_LABELS)
             cohort = _cohort(path, entries, own, decoder)
-            if known and published >= {entry.file.name for entry in entries}:
+            if known and published == {file.name for entry in entries for file in entry.files}:
                 slices = cohort.slices.replace({"site": {identities.NO_SITE: known.name}})
                 cohort = Cohort(
                     known.name, slices, "public", credits=(known.credit,), notes=cohort.notes

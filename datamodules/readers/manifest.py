@@ -47,7 +47,7 @@ def leave_out_unnamed(
     entries: list[Entry], files: Sequence[File], findings: Findings
 ) -> list[Entry]:
     """Count the files that these entries do not use, and return the entries."""
-    seen = {file.name for e in entries for file in (e.mask, *(f.file for f in e.scan)) if file}
+    seen = {file.name for entry in entries for file in entry.files}
     seen.update(*findings.remarks.values())
     findings.leave_out("files that no row names", (f.name for f in files if f.name not in seen))
     return entries

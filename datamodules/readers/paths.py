@@ -43,9 +43,12 @@ class Paths:
         return []
 
     def _from_disk(self, path: Path, name: str) -> list[File]:
-        found = list_files(path, self.findings)
-        named = [f._replace(name=f"{name}/{f.name}" if path.is_dir() else name) for f in found]
-        return [self._on_disk.get(os.path.abspath(str(file)), file) for file in named]  # noqa: PTH100
+        files = []
+        for file in list_files(path, self.findings):
+            below = f"/{file.name}" if path.is_dir() or file.members else ""
+            listed = self._on_disk.get(os.path.abspath(str(file)))  # noqa: PTH100
+            files.append(listed or file._replace(name=name + below))
+        return files
 
     def _loosely(self, name: str) -> set[str]:
         parts = _parts(name)

@@ -76,9 +76,10 @@ def _syntax(data: Dataset) -> uid.UID:
 
 
 def _no_slice(data: Dataset) -> str:
-    kind = data.get("SOPClassUID") or data.file_meta.get("MediaStorageSOPClassUID")
+    kind = data.file_meta.get("MediaStorageSOPClassUID") or data.get("SOPClassUID")
     is_ct = kind in CT_CLASSES
-    if "BitsStored" not in data and (is_ct or not kind):
+    is_other = "Modality" in data or kind == uid.MediaStorageDirectoryStorage
+    if "BitsStored" not in data and (is_ct or not is_other):
         raise ValueError("its header is cut short")
     for what, pattern in NO_SLICES.items():
         if re.search(pattern, _text(data, "ImageType").upper()):

@@ -22,10 +22,11 @@ def scale_of(values: NDArray[Any]) -> str:
     low, high = float(values.min(initial=0)), float(values.max(initial=0))
     if low <= -500:
         return HOUNSFIELD
-    # Resampling overshoots a little.
-    for name in ("0-1", "0-255"):
-        if -0.1 * WHITES[name] <= low and high <= 1.1 * WHITES[name]:
-            return name
+    # Resampling overshoots a little. Between the two lie z-scores, which have lost their window.
+    if low >= -0.1 and high <= 1.1:
+        return "0-1"
+    if low >= -25 and 50 < high <= 280:
+        return "0-255"
     for name in ("HU+1024", "HU+32768"):
         if is_chest(values.astype(np.float32) - OFFSETS[name]):
             return name

@@ -92,4 +92,5 @@ def _load(stream: IO[bytes]) -> tuple[Any, IO[bytes]]:
 
 def _slab(image: Any, axis: int, start: int, stop: int) -> NDArray[Any]:
     voxels = image.dataobj.reshape((*image.shape, 1, 1)[:3])
-    return np.moveaxis(voxels[(*[slice(None)] * axis, slice(start, stop))], axis, 0)
+    slab: NDArray[Any] = voxels[(*[slice(None)] * axis, slice(start, stop))]
+    return np.moveaxis(slab, axis, 0)

@@ -1,0 +1,143 @@
+import shutil
+
+import numpy as np
+import pytest
+from pydicom import uid
+
+
+def sheet(folder, text):
+    path = folder.parent / f"{folder.name}.csv"
+    path.write_text(text)
+    return path
+
+
+def counted(found):
+    return {
+        remark.removeprefix("Left out: "): len(names) for remark, names in found.remarks.items()
+    }
+
+
+def test_only_the_best_axial_series_of_a_study_is_used(make, reading, pixels, tmp_path):
+    one = make.chest[:1]
+    make.dicom(tmp_path, make.chests[0], "soft", ConvolutionKernel="B30f")
+    make.dicom(tmp_path, make.chest, "sharp", ConvolutionKernel="B70f")
+    belly = np.concatenate([one, make.belly(20)])
+    make.dicom(tmp_path, belly, "belly", ConvolutionKernel="B70f")
+    make.dicom(tmp_path, one, "scout", ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"])
+    make.dicom(tmp_path, make.chest, "cor", ImageOrientationPatient=[1, 0, 0, 0, 0, -1])
+    make.dicom(tmp_path, one, "sag", ImageOrientationPatient=[0, 1, 0, 0, 0, -1])
+    make.dicom(tmp_path, one, "pet", Modality="PT")
+    capture = {"SOPClassUID": uid.SecondaryCaptureImageStorage, "ImageOrientationPatient": None}
+    make.dicom(tmp_path, one, "dose", **capture)
+    (report,) = make.datasets(one, SOPClassUID=uid.XRayRadiationDoseSRStorage, Modality="SR")
+    del report[0x00280000:]
+    make.save(tmp_path, [report], "report")
+    (tmp_path / "README.txt").write_text("Open with the viewer.")
+    assert np.abs(pixels(tmp_path) - make.grey(make.chest)).max() <= 1
+    assert counted(reading(tmp_path)) == {
+        "scouts": 1,
+        "coronal, sagittal or oblique pictures": 5,
+        "dose reports and screen captures": 1,
+        "DICOM pictures that are not CT": 1,
+        "DICOM reports and directories": 1,
+        "further series of a study": 2,
+    }
+
+
+@pytest.mark.parametrize("label", ["covid", "normal"])
+def test_a_capped_number_of_lung_slices_whatever_the_label(make, rows, tmp_path, label):
+    lungs = np.repeat(make.chest, 5, 0)
+    # Air apart from the lungs, as in the bowel.
+    make.nifti(tmp_path / "a.nii", np.concatenate([make.belly(6), lungs, make.belly(9), lungs[:2]]))
+    labels = sheet(tmp_path, f"patient,label\na,{label}")
+    assert rows(tmp_path, "image", labels=labels, slices=4) == [
+        [f"a.nii#{z}"] for z in (8, 13, 18, 23)
+    ]
+    assert len(rows(tmp_path, "image", labels=labels)) == 20
+    assert len(rows(tmp_path, "image", labels=labels, slices=0)) == 37
+
+
+def test_a_scan_without_lung_is_counted(make, reading, tmp_path):
+    make.nifti(tmp_path / "chest.nii")
+    make.nifti(tmp_path / "belly.nii", make.belly(5))
+    assert list(reading(tmp_path).remarks.values()) == [["belly.nii#0"]]
+
+
+def test_follow_ups_on_other_scanners_stay_with_their_patient(make, reading, tmp_path):
+    make.dicom(tmp_path / "x", PatientID="0007", Manufacturer="A", ManufacturerModelName="1")
+    make.dicom(tmp_path / "y", PatientID="0007", Manufacturer="B", StudyInstanceUID="1.9")
+    make.dicom(tmp_path / "z", PatientID="0012", Manufacturer="B")
+    make.dicom(tmp_path / "w", PatientID="0099", Manufacturer="B")
+    found = reading(
+        tmp_path, labels=sheet(tmp_path, "MRN,Diagnosis\n7,COVID-19\n12,non-COVID\n5,0")
+    )
+    scans = found.cohort.slices.drop_duplicates("scan")[["patient", "site", "label"]]
+    assert scans.values.tolist() == [["0007", "A 1", 1], ["0007", "B", 1], ["0012", "B", 0]]
+    assert found.cohort.level == "patient"
+    assert found.remarks == {
+        "Left out: scans with no row in the label sheet": ["w/IM5"],
+        "Left out: rows of the label sheet that match no scan": [f"{tmp_path}.csv, row 4: 5"],
+    }
+
+
+def test_accession_numbers_label_each_study(make, rows, refusal, tmp_path):
+    make.dicom(tmp_path / "x", make.chest[:1], AccessionNumber="A1")
+    make.dicom(tmp_path / "y", make.chest[:1], AccessionNumber="A2", StudyInstanceUID="1.9")
+    for text in ("Accession No.,PCR\nA1,+\nA2,-", "patient,accession,label\nP,a1,1\nP,a2,0"):
+        assert rows(tmp_path, "patient", "label", labels=sheet(tmp_path, text)) == [
+            ["P", 1],
+            ["P", 0],
+        ]
+    message = refusal(tmp_path, labels=sheet(tmp_path, "patient,label\nP,1\nP,0"))
+    assert "row 3: gives x/IM0 another label than" in message
+
+
+@pytest.mark.parametrize("anonymous", ["", "Anonymous", "RESEARCH"])
+def test_folder_names_stand_in_for_anonymised_ids(make, rows, tmp_path, anonymous):
+    for name in "abc":
+        make.dicom(tmp_path / name / "1", make.chest[:1], PatientID=anonymous)
+    labels = sheet(tmp_path, "id,label\nA,1\nB,0\nC,1\n1,0")
+    assert rows(tmp_path, "patient", "label", labels=labels) == [["a", 1], ["b", 0], ["c", 1]]
+
+
+def test_slice_numbers_are_not_taken_for_patient_numbers(make, rows, tmp_path):
+    make.pngs(tmp_path, *(f"{patient}/{z}.png" for patient in (1, 2) for z in (1, 2, 3)))
+    labels = sheet(tmp_path, "patient,label\n1,1\n2,0\n3,0")
+    assert rows(tmp_path, "patient", "label", labels=labels) == [["1", 1]] * 3 + [["2", 0]] * 3
+
+
+def test_ambiguous_ids_are_refused(make, refusal, rows, tmp_path):
+    make.dicom(tmp_path / "1", make.chest[:1], PatientID="2")
+    make.dicom(tmp_path / "2", make.chest[:1], PatientID="1")
+    message = refusal(tmp_path, labels=sheet(tmp_path, "patient,label\n1,1\n2,0"))
+    assert "both the PatientID and the folder name" in message
+    assert rows(tmp_path, "label", labels=sheet(tmp_path, "folder,label\n1,1\n2,0")) == [[1], [0]]
+    assert rows(tmp_path, "label", labels=sheet(tmp_path, "DICOM ID,label\n1,1\n2,0")) == [[0], [1]]
+    make.dicom(tmp_path / "3", make.chest[:1], PatientID="001")
+    assert "only in zeros" in refusal(tmp_path, labels=sheet(tmp_path, "dicom id,label\n1,1\n2,0"))
+    assert 'PatientID "2"' in refusal(tmp_path, labels=sheet(tmp_path, "patient,label\nx,1"))
+
+
+def test_a_series_exported_twice_counts_once(make, reading, tmp_path):
+    first, *_ = make.dicom(tmp_path / "p/a")
+    shutil.copytree(tmp_path / "p/a", tmp_path / "p/b")
+    shutil.copy(first, tmp_path / "p/a/IM5 (copy)")
+    found = reading(tmp_path)
+    assert len(found.cohort) == 4
+    assert sorted(counted(found).values()) == [1, 1]
+
+
+def test_a_series_dealt_into_both_classes_is_a_contradiction(make, refusal, tmp_path):
+    datasets = make.datasets(make.chest)
+    make.save(tmp_path / "covid", datasets[:2])
+    make.save(tmp_path / "normal", datasets[2:])
+    make.dicom(tmp_path / "normal/other", PatientID="Q")
+    assert "another label" in refusal(tmp_path)
+
+
+def test_without_positions_instance_numbers_give_the_order(make, pixels, tmp_path):
+    datasets = make.datasets(make.chest, ImagePositionPatient=None)
+    for number, data in enumerate(datasets):
+        data.InstanceNumber = number + 8
+    make.save(tmp_path, datasets)
+    assert np.abs(pixels(tmp_path) - make.grey(make.chest)).max() <= 1
