@@ -3,5 +3,6 @@
     files -> scans -> entries -> slices -> cohort
 
 `files`, `formats`, `scans` and `series` know nothing of labels, so they serve unlabelled scans too.
-The layouts (`manifest`, `folders`, `joining`, `coco`, `public`) say what is known of each scan.
+`layouts` is the way in. The layouts themselves
+(`manifest`, `folders`, `joining`, `coco`, `public`) say what is known of each scan.
 """

@@ -107,12 +107,16 @@ class Decoder:
         return self.pool
 
 
+def code_digest(*sources: Path) -> str:
+    """Name this code with the libraries, so that the cache never serves what older code made."""
+    return cache.digest(*map(cache.file_digest, sources), *map(metadata.version, LIBRARIES))
+
+
 @contextmanager
 def decoding(path: Path, findings: Findings) -> Iterator[Decoder]:
     """Yield the decoder for a data path. What it finishes is kept, even if reading then fails."""
-    code = [*map(cache.file_digest, CODE), *map(metadata.version, LIBRARIES)]
     # Beside the slices that it names, so that neither is deleted without the other.
-    memo = cache.folder("slices") / f"{cache.digest(str(path.resolve()), code)}.json"
+    memo = cache.folder("slices") / f"{cache.digest(str(path.resolve()), code_digest(*CODE))}.json"
     decoder = Decoder(json.loads(memo.read_bytes()) if memo.exists() else {}, findings)
     before = len(decoder.known)
     try:

@@ -17,6 +17,8 @@ class Findings:
     """Messages, each once."""
     hopeless: bool = False
     """Whether a problem makes further decoding a waste of the user's time."""
+    beyond: bool = False
+    """Whether a sheet names files outside the data folder, whose changes a listing would miss."""
 
     def remark(self, remark: str, names: Iterable[str]) -> None:
         for name in names:

@@ -47,6 +47,7 @@ class Paths:
         for file in list_files(path, self.findings):
             below = f"/{file.name}" if path.is_dir() or file.members else ""
             listed = self._on_disk.get(os.path.abspath(str(file)))  # noqa: PTH100
+            self.findings.beyond |= not listed
             files.append(listed or file._replace(name=name + below))
         return files
 

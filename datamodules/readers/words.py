@@ -1,6 +1,7 @@
 """The words that people use for labels, splits and kinds of file."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
@@ -23,7 +24,7 @@ MASK = re.compile(r"((lesion|infection)s?)?(masks?|msk|seg|segmentations?|labels
 @lru_cache(maxsize=4096)
 def word(text: str) -> str:
     """Drop what does not change a word's meaning. A sign before or after it does."""
-    text = re.sub(r"[\u2010-\u2015\u2212]", "-", text.casefold())
+    text = re.sub(r"[\u2010-\u2015\u2212]", "-", unicodedata.normalize("NFKC", text).casefold())
     return re.sub(r"[\s_()]|(?<=\w)-(?=\w)|(?<=\d)[.,]0+$", "", text)
 
 

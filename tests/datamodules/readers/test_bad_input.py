@@ -83,6 +83,18 @@ def test_nothing_to_read(refusal, tmp_path):
     assert "in a format that covbench does not read (1)" in refusal(tmp_path)
 
 
+def test_changes_outside_the_data_folder_are_noticed(make, rows, tmp_path):
+    make.pngs(tmp_path, "elsewhere/a.png", "data/b.png")
+    sheet = tmp_path / "sheet.csv"
+    for label in (0, 1):
+        sheet.write_text(f"image,label\nb.png,{label}")
+        assert rows(tmp_path / "data", "label", labels=sheet) == [[label]]
+    (tmp_path / "data/manifest.csv").write_text("image,label\n../elsewhere/a.png,1")
+    before = rows(tmp_path / "data", "digest")
+    make.png(tmp_path / "elsewhere/a.png", np.eye(9))
+    assert rows(tmp_path / "data", "digest") != before
+
+
 def test_changing_one_file_decodes_that_file_only(make, decoded, tmp_path):
     datasets = make.datasets(make.chest)
     paths = make.save(tmp_path / "covid/p", datasets)
