@@ -44,7 +44,10 @@ class Protocol(BaseModel, frozen=True, extra="forbid"):
         """Train on the slices whose split is `train`, and test on those of another cohort."""
         seeds = FixedSplit(repeats=min(self.repeats, MOST_SEEDS))
         if set(cohort.slices["split"]) != {"train", "test"}:
-            raise UnsuitableCohortError("the two cohorts have all their pictures in common")
+            raise UnsuitableCohortError(
+                "every patient is in both cohorts, by ID or by picture; "
+                "if they are different people, give them different IDs"
+            )
         return seeds.experiments(cohort)[0]
 
     def _repeated(self, folds: list[Fold]) -> list[Fold]:

@@ -44,7 +44,7 @@ class Decoder:
         `risky` calls may crash their process, so even a few are done in another.
         """
         keys = [
-            xxhash.xxh3_128_hexdigest(ascii((job.__name__, call[0][1:], call[1:])).encode())
+            xxhash.xxh3_128_hexdigest(ascii((job.__name__, call[0].version, call[1:])).encode())
             for call in calls
         ]
         pending = {

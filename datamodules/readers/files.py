@@ -40,6 +40,11 @@ class File(NamedTuple):
         return "/".join([self.path, *self.members])
 
     @property
+    def version(self) -> tuple[str, int, str]:
+        """Tells it from others in its data folder, however the way to that folder was typed."""
+        return self.name, self.size, self.stamp
+
+    @property
     def folder(self) -> str:
         return self.name.rpartition("/")[0]
 
