@@ -79,7 +79,7 @@ def run(
     terminal.show_plan(plan, pending)
     notes = [note for planned in plan.boards for note in planned.board.notes]
     for note in dict.fromkeys(notes if data else ()):
-        terminal.console.print(note, style="yellow")
+        typer.secho(note, fg="yellow")
     if dry_run:
         return
     try:

@@ -63,5 +63,6 @@ def _plain(cohort: Cohort, remarks: dict[str, list[str]]) -> tuple[Any, ...]:
 
 
 def _restored(cohort: dict[str, Any], remarks: dict[str, list[str]]) -> Reading:
-    texts = {key: tuple(cohort[key]) for key in ("credits", "notes")}
-    return Reading(Cohort(**cohort | texts | {"slices": pd.DataFrame(cohort["slices"])}), remarks)
+    cohort |= {key: tuple(cohort[key]) for key in ("credits", "notes")}
+    cohort["slices"] = pd.DataFrame(cohort["slices"])
+    return Reading(Cohort(**cohort), remarks)
