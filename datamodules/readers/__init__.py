@@ -1,1 +1,8 @@
-"""From files to cohorts."""
+"""From files to cohorts.
+
+    files -> scans -> entries -> slices -> cohort
+
+`files`, `formats`, `scans` and `series` know nothing of labels, so they serve unlabelled scans too.
+`layouts` is the way in. The layouts themselves
+(`manifest`, `folders`, `joining`, `coco`, `public`) say what is known of each scan.
+"""

@@ -1,31 +1,68 @@
-"""Finding the cohorts under a path."""
+"""Reading the cohorts under a path. While no file changes, the last reading is used again."""
 
+import json
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from ..cohort import Cohort, table
+import pandas as pd
+
+from .. import cache
+from ..cohort import Cohort
 from ..errors import DataError
-from ..patients import with_patients
-from .images import read_slices
-from .public import PUBLIC_SETS
+from .decoder import code_digest
+from .files import File, list_files, split_suffix
+from .findings import Findings
+from .options import Options
+from .sheets import SUFFIXES
 
 
-def read_cohorts(path: Path | str) -> list[Cohort]:
-    """Read the data set at `path`, or each one directly below it. No file there is changed."""
-    path = Path(path)
-    if not path.is_dir():
-        raise DataError(f"{path}: there is no such folder. Check the path given to --data.")
-    cohorts = [
-        Cohort(
-            known.name,
-            table(read_slices(known.entries(folder), folder)),
-            origin="public",
-            credits=(known.credit,),
-        )
-        for folder in (path, *sorted(path.iterdir()))
-        for known in PUBLIC_SETS
-        if (folder / known.landmark).exists()
-    ]
-    if not cohorts:
-        names = ", ".join(known.name for known in PUBLIC_SETS)
-        raise DataError(f"{path}: holds none of the known data sets ({names}). See docs/data.md.")
-    return [with_patients(cohort) for cohort in cohorts]
+class Reading(NamedTuple):
+    """A cohort, with the files behind each of its notes."""
+
+    cohort: Cohort
+    remarks: dict[str, list[str]]
+
+
+def read_cohorts(path: Path | str, options: Options | None = None) -> list[Cohort]:
+    """Read the public sets under `path`, and the rest as one cohort. No file there is changed."""
+    return [reading.cohort for reading in read(Path(path), options or Options(), labelled=True)]
+
+
+def read(path: Path, options: Options, labelled: bool = False) -> list[Reading]:
+    """Do as `read_cohorts`; but unless `labelled`, read scans with no labels at all as well."""
+    if path.is_file() and split_suffix(path.name)[1] in (*SUFFIXES, "txt"):
+        if options.labels:
+            raise DataError(f"{path}: is a sheet, and so is --labels. Give the scans' folder.")
+        path, options = path.parent, replace(options, labels=path)
+    if options.labels and not options.labels.is_file():
+        raise DataError(f"{options.labels}: there is no such file. Check the path.")
+    findings = Findings()
+    files = list_files(path, findings)
+    sheet = options.labels and File.at(str(options.labels), options.labels.name)
+    code = code_digest(*sorted(Path(__file__).parents[1].rglob("*.py")))
+    state = cache.digest(files, sheet, vars(findings), code)
+    asked = cache.digest(str(path.resolve()), repr(options), labelled)
+    memo = cache.folder("slices") / f"{asked}.json"
+    stored = json.loads(memo.read_bytes()) if memo.exists() else {}
+    if state not in stored:
+        # Imported late: it brings in scikit-learn, which takes longer than a second load.
+        from .assembly import assemble
+
+        readings = [_plain(*each) for each in assemble(path, files, options, findings, labelled)]
+        text = json.dumps({state: readings})
+        stored = json.loads(text)
+        if not findings.beyond:
+            with cache.replacing(memo) as scratch:
+                scratch.write_text(text, encoding="utf-8")
+    return [_restored(*each) for each in stored[state]]
+
+
+def _plain(cohort: Cohort, remarks: dict[str, list[str]]) -> tuple[Any, ...]:
+    return vars(cohort) | {"slices": cohort.slices.to_dict("list")}, remarks
+
+
+def _restored(cohort: dict[str, Any], remarks: dict[str, list[str]]) -> Reading:
+    cohort |= {key: tuple(cohort[key]) for key in ("credits", "notes")}
+    cohort["slices"] = pd.DataFrame(cohort["slices"])
+    return Reading(Cohort(**cohort), remarks)
