@@ -6,6 +6,9 @@ from typing import Annotated
 
 import typer
 
+from ..data_options import Labels, Negative, Positive, Slices, Window, reading_options
+from ..request import Request
+
 MOST_SETS = 10
 
 app = typer.Typer()
@@ -13,7 +16,12 @@ app = typer.Typer()
 
 @app.command("audit")
 def audit_data(
-    path: Annotated[Path, typer.Argument(help="A data folder.")],
+    path: Annotated[Path, typer.Argument(help="A folder, zip or manifest.")],
+    labels: Labels = None,
+    positive: Positive = None,
+    negative: Negative = None,
+    window: Window = None,
+    slices: Slices = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every file.")] = False,
 ) -> None:
     """Find copies, conflicting labels, leaking splits and confounds in a data set."""
@@ -21,7 +29,14 @@ def audit_data(
     from ...datamodules.readers.layouts import read_cohorts
     from ..printing import console, show_finding
 
-    audits = [(cohort, audit(cohort)) for cohort in read_cohorts(path)]
+    request = Request(
+        labels=labels,
+        positive=positive or (),
+        negative=negative or (),
+        window=window,
+        slices=slices,
+    )
+    audits = [(cohort, audit(cohort)) for cohort in read_cohorts(path, reading_options(request))]
     if as_json:
         listed = [
             {

@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from ..suite import load_suites
-
 app = typer.Typer()
 
 
@@ -15,6 +13,8 @@ def list_suites(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead.")] = False,
 ) -> None:
     """Show the suites and their methods."""
+    from ..suite import load_suites
+
     suites = load_suites("all")
     if as_json:
         shown = {"name", "title", "source", "public_data", "protocol", "methods"}
