@@ -1,17 +1,18 @@
 """Which methods a request asks for, and whether each can run."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any, NamedTuple
 
 from ..datamodules.cache import file_digest
 from ..lightning_modules.weights import NotDownloadedError, WeightsError
 from ..reports.manifest import Row
-from .errors import unknown
+from .errors import InputError, unknown
+from .fingerprint import library_versions
 from .hardware import Hardware
 from .methods.base import Method
 from .request import Budget, Request
 from .settings import Override, check_overrides, make_method, overridden
-from .suite import Data, Entry, Suite
+from .suite import Data, Entry, Suite, Values
 
 
 class Contender(NamedTuple):
@@ -76,6 +77,7 @@ class Entrants:
         )
         method = make_method(suite, name, layers, changed, self.hardware.runtime)
         settings = method.settings.model_dump(mode="json")
+        _keep_the_name_true(suite, name, settings, changed.keys())
         row = Row(
             title=suite.methods[name].title,
             shortcut=suite.methods[name].shortcut,
@@ -83,6 +85,7 @@ class Entrants:
             changed=[key for key in changed if key in settings],
             seed=self.request.seed,
             hardware=str(self.hardware),
+            libraries=library_versions(),
         )
         return Contender(method, row)
 
@@ -102,3 +105,15 @@ class Entrants:
         except WeightsError as error:
             return contender.with_row(left_out="its weights could not be had.", remedy=str(error))
         return contender.with_row(weights=weights, pretraining=method.pretraining)
+
+
+def _keep_the_name_true(suite: Suite, name: str, settings: Values, changed: Set[str]) -> None:
+    """Refuse a `--set` that gives a method all that defines another of its suite."""
+    own = suite.methods[name]
+    for other, entry in suite.methods.items():
+        keys = (changed - own.settings.keys()) & entry.settings.keys()
+        if keys and entry.model == own.model and entry.settings.items() <= settings.items():
+            raise InputError(
+                f"With that {' and '.join(sorted(keys))}, {name} would be {other} under another "
+                f"name. Use --methods {other}, or --set METHOD.KEY=... for one method."
+            )

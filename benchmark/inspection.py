@@ -68,7 +68,7 @@ def _suites(cohorts: Sequence[Cohort]) -> Iterator[tuple[str, dict[str, list[str
         runs_on, skipped = [], [f"{suite.name} cannot run without labels: see --labels."]
         if cohorts:
             sources = Sources(Request(), cohorts)
-            protocol = make_protocol(suite, suite.layers("smoke", "real"), [])
+            protocol = make_protocol(suite, suite.layers("smoke", "real"), {})
             runs_on = [each.cohort.name for each in sources.experiments(suite, protocol)]
             skipped = sources.skipped
         yield suite.name, {"runs_on": runs_on, "skipped": skipped}

@@ -13,9 +13,9 @@ from .errors import InputError
 from .hardware import Hardware
 from .layout import Layout
 from .request import Budget, Request
-from .settings import make_protocol
+from .settings import make_protocol, protocol_overrides
 from .sources import Sources
-from .suite import SHORTCUTS, Suite, load_suites
+from .suite import SHORTCUTS, Suite, Values, load_suites
 from .trial import Trial
 
 
@@ -48,16 +48,17 @@ def make_plan(request: Request) -> Plan:
     suites, hardware = load_suites(request.suite), Hardware.choose(request)
     budget = request.budget or ("paper" if request.data and hardware.gpus else "quick")
     entrants = Entrants(request, suites, budget, hardware)
-    protocols = [
-        (suite, make_protocol(suite, suite.layers(budget, entrants.data), entrants.overrides))
-        for suite in suites
-        if suite.name in entrants.by_suite
-    ]
+    protocols = []
+    for suite in (suite for suite in suites if suite.name in entrants.by_suite):
+        changed = protocol_overrides(suite, entrants.overrides)
+        protocols.append(
+            (suite, make_protocol(suite, suite.layers(budget, entrants.data), changed), changed)
+        )
     sources, boards = Sources(request), []
-    for suite, protocol in protocols:
+    for suite, protocol, changed in protocols:
         if experiments := sources.experiments(suite, protocol):
             contenders = entrants.ready(suite)
-            boards += [_board(request, suite, each, contenders) for each in experiments]
+            boards += [_board(request, suite, each, changed, contenders) for each in experiments]
     # Shortcuts that merely came along do not make a run.
     runnable = {name for planned in boards for name in planned.trials}
     if not runnable - (SHORTCUTS.keys() - set(request.methods)):
@@ -78,6 +79,7 @@ def _board(
     request: Request,
     suite: Suite,
     experiment: Experiment,
+    changed: Values,
     contenders: dict[str, Contender],
 ) -> PlannedBoard:
     cohort, layout = experiment.cohort, Layout.of(experiment)
@@ -100,6 +102,7 @@ def _board(
         title=suite.title,
         source=suite.source,
         paper=suite.paper,
+        changed=changed,
         protocol=experiment.kind,
         origin=cohort.origin,
         grouping=cohort.grouping,

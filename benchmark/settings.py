@@ -1,19 +1,24 @@
 """From a suite's layers and the user's `--set` to typed methods and protocols."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from ..datamodules.head_to_head import HeadToHead
-from ..datamodules.protocols import CrossValidation, DomainTransfer, FixedSplit
+from ..datamodules.protocols import CrossValidation, DomainTransfer, FixedSplit, Protocol
 from .errors import InputError, invalid, unknown
 from .methods.base import Method, Runtime
 from .methods.registry import method_type
 from .suite import Layer, Suite, Values
 
-AnyProtocol = CrossValidation | FixedSplit | DomainTransfer | HeadToHead
+PROTOCOLS: dict[str, type[Protocol]] = {
+    "cross-validation": CrossValidation,
+    "fixed-split": FixedSplit,
+    "transfer": DomainTransfer,
+    "head-to-head": HeadToHead,
+}
 PROTOCOL = "protocol"
 """Stands where a method's name would, to set a value of the protocol."""
 
@@ -42,6 +47,9 @@ def check_overrides(overrides: Sequence[Override], chosen: Sequence[tuple[Suite,
     names = {name for _, name in chosen}
     for target, key, _ in overrides:
         if target == PROTOCOL:
+            values = {field for suite, _ in chosen for field in _protocol_type(suite).model_fields}
+            if key not in values - {"kind"}:
+                raise unknown("protocol setting", key, values - {"kind"})
             continue
         if target and target not in names:
             raise unknown("chosen method", target, names)
@@ -90,15 +98,22 @@ def make_method(
         raise invalid(f"{suite.name}, {name}", error) from error
 
 
-def make_protocol(
-    suite: Suite, layers: Sequence[Layer], overrides: Sequence[Override]
-) -> AnyProtocol:
+def protocol_overrides(suite: Suite, overrides: Sequence[Override]) -> Values:
+    """Return what the user set for this suite's kind of protocol."""
+    fields = _protocol_type(suite).model_fields
+    return {key: value for target, key, value in overrides if target == PROTOCOL and key in fields}
+
+
+def make_protocol(suite: Suite, layers: Sequence[Layer], overrides: Values) -> Protocol:
     values = {key: value for layer in layers for key, value in layer.protocol.items()}
-    values |= {key: value for target, key, value in overrides if target == PROTOCOL}
-    adapter: TypeAdapter[AnyProtocol] = TypeAdapter(
-        Annotated[AnyProtocol, Field(discriminator="kind")]
-    )
     try:
-        return adapter.validate_python(values)
+        return _protocol_type(suite).model_validate(values | overrides)
     except ValidationError as error:
         raise invalid(f"{suite.name}, protocol", error) from error
+
+
+def _protocol_type(suite: Suite) -> type[Protocol]:
+    kind = str(suite.protocol.get("kind", ""))
+    if kind not in PROTOCOLS:
+        raise InputError(f"{suite.name}: {unknown('protocol kind', kind, PROTOCOLS)}")
+    return PROTOCOLS[kind]

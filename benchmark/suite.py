@@ -87,9 +87,23 @@ def load_suites(name: str) -> list[Suite]:
     raise unknown("suite", name, (*BUILT_IN, "all"))
 
 
+class _EachKeyOnce(yaml.SafeLoader):
+    """PyYAML keeps the last of two equal keys, which would drop a method without a word."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        keys = [key.value for key, _ in node.value]
+        for place, (key, _) in enumerate(node.value):
+            if key.value in keys[:place]:
+                raise yaml.MarkedYAMLError(
+                    None, None, f"{key.value} is given twice", key.start_mark
+                )
+        return node
+
+
 def _read(path: Path) -> Suite:
     try:
-        suite = Suite.model_validate(yaml.safe_load(path.read_bytes()))
+        suite = Suite.model_validate(yaml.load(path.read_bytes(), _EachKeyOnce))
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"{path}: cannot be read as a suite: {error}") from error
     except ValidationError as error:

@@ -157,7 +157,7 @@ def _show_claims(board: Board, outcome: Outcome) -> None:
     if len(claims):
         verdicts = claims["verdict"].value_counts().items()
         tally = ", ".join(f"{count} {verdict}" for verdict, count in verdicts)
-        console.print(f" The paper's claims, rival by rival: {tally}.")
+        console.print(f" The paper's claims, by rival and metric: {tally}.")
         console.print(f" {caveat(board, outcome.manifest.budget)}", style="dim")
 
 

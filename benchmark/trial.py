@@ -1,6 +1,7 @@
 """A trial: one method fitted once, and the record that it leaves."""
 
 import copy
+import shutil
 import time
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -16,6 +17,8 @@ from ..datamodules.folds import Fold
 from .fingerprint import code_digest, library_versions
 from .methods.base import Fitted, Method
 from .site_classifier import SiteGuess, guess_sites, probed_rows
+
+TIMED_SLICES = 4
 
 
 class Tested(BaseModel, frozen=True):
@@ -33,6 +36,15 @@ class Record(BaseModel, frozen=True):
     fitted: Fitted
     training_seconds: float
     tested: list[Tested]
+
+
+def _save(method: Method[Any], folder: Path) -> None:
+    """Make the folder appear whole or not at all."""
+    scratch = folder.with_name(f".{folder.name}")
+    scratch.mkdir(parents=True, exist_ok=True)
+    method.save(scratch)
+    shutil.rmtree(folder, ignore_errors=True)
+    scratch.rename(folder)
 
 
 @lru_cache(maxsize=1024)
@@ -86,14 +98,15 @@ class Trial:
         seconds = time.perf_counter() - started
         tested = [self._test(method, fold) for fold in self.folds]
         if weights_folder:
-            weights_folder.mkdir(parents=True, exist_ok=True)
-            method.save(weights_folder)
+            _save(method, weights_folder)
         return Record(fitted=fitted, training_seconds=seconds, tested=tested)
 
     def _test(self, method: Method[Any], fold: Fold) -> Tested:
         started = time.perf_counter()
         scores, features, boxes = method.predict(self.cohort, fold.test)
         seconds = time.perf_counter() - started
+        sample = fold.test[:TIMED_SLICES]
+        seconds += method.uncached_seconds(self.cohort, sample) * len(fold.test) / len(sample)
         if not np.isfinite(scores).all():
             raise FloatingPointError("some scores are not finite; try a lower learning_rate")
         guesses = []

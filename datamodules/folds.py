@@ -42,6 +42,8 @@ def deal(cohort: Cohort, rows: Rows, groups: Rows, parts: int, seed: int) -> lis
         raise UnsuitableCohortError("it needs at least two patients of each class")
     strata = slices.groupby(["site", "label"]).ngroup()
     parts = min(parts, rarest, int(strata.value_counts().max()))
+    if parts < 2:
+        raise UnsuitableCohortError("it needs more than one slice of a class at some site")
     splitter = StratifiedGroupKFold(parts, shuffle=True, random_state=seed)
     # A small site need not be in every part.
     with warnings.catch_warnings(action="ignore", category=UserWarning):

@@ -6,7 +6,7 @@ from itertools import permutations
 from typing import Literal, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, Field, PositiveInt
 
 from . import patients
 from .cohort import Cohort, Rows
@@ -34,7 +34,7 @@ class Protocol(BaseModel, frozen=True, extra="forbid"):
 
     repeats: PositiveInt = 1
     """Fresh partitions in a cross-validation; elsewhere training seeds on the same partition."""
-    seed: NonNegativeInt = 0
+    seed: int = Field(default=0, ge=0, lt=2**32)
 
     @abstractmethod
     def experiments(self, cohort: Cohort, split: Split = "patient") -> list[Experiment]:
@@ -66,7 +66,7 @@ class CrossValidation(Protocol, frozen=True):
             Fold(train=np.setdiff1d(rows, test), test=test, repeat=repeat, index=index)
             for repeat in range(self.repeats)
             for index, test in enumerate(
-                deal(cohort, rows, groups, self.folds, 1000 * self.seed + repeat)
+                deal(cohort, rows, groups, self.folds, (1000 * self.seed + repeat) % 2**32)
             )
         ]
         return [_classification(cohort, folds, self.kind)]
@@ -84,7 +84,7 @@ class FixedSplit(Protocol, frozen=True):
             test = deal(cohort, rows, groups, 4, self.seed)[0]
             folds = self._repeated([Fold(np.setdiff1d(rows, test), test)])
             return [_classification(cohort, folds, self.kind)]
-        # The test set stays as published, so that scores remain comparable with others'.
+        # Training gives way, not the test set, so that scores remain comparable with others'.
         clean_val = val[~np.isin(groups[val], groups[test])]
         clean_train = train[~np.isin(groups[train], groups[np.union1d(clean_val, test)])]
         if not len(clean_train):
@@ -112,13 +112,21 @@ class DomainTransfer(Protocol, frozen=True):
     def experiments(self, cohort: Cohort, split: Split = "patient") -> list[Experiment]:
         annotated = _annotated(cohort)
         with_lesions = annotated.where(annotated.labels == 1).sites
+        for site in set(self.sites or ()) - set(with_lesions):
+            raise UnsuitableCohortError(f"it has no site {site} with lesion masks or boxes")
         sites = [site for site in with_lesions if site in (self.sites or with_lesions)]
         if len(sites) < 2:
             raise UnsuitableCohortError("it needs lesion masks or boxes at two or more sites")
-        return [
-            self._direction(replace(annotated, name=f"{cohort.name}: {a} to {b}"), a, b, split)
-            for a, b in permutations(sites, 2)
-        ]
+        experiments, notes = [], []
+        for source, target in permutations(sites, 2):
+            named = replace(annotated, name=f"{cohort.name}: {source} to {target}")
+            try:
+                experiments.append(self._direction(named, source, target, split))
+            except UnsuitableCohortError as reason:
+                notes.append(f"{source} to {target} is not run: {reason}.")
+        if not experiments:
+            raise UnsuitableCohortError(" ".join(notes).removesuffix("."))
+        return [each._replace(cohort=each.cohort.noting(*notes)) for each in experiments]
 
     def external(self, cohort: Cohort) -> Experiment:
         """Transfer from all sites of one cohort to all of another."""
@@ -151,6 +159,8 @@ class DomainTransfer(Protocol, frozen=True):
                 "As in the paper, test positives come from the target site and test negatives "
                 "from the source site, so the site alone predicts the label."
             )
+        if len(set(groups[tested])) < 2:
+            raise UnsuitableCohortError(f"{target} needs two patients, to adapt on and to test")
         # Dealt as one class: the target's labels steer nothing that a method sees.
         blind = replace(cohort, slices=cohort.slices.assign(label=0))
         halves = deal(blind, tested, groups, 2, self.seed)

@@ -1,6 +1,8 @@
 """A verdict on each claim that a paper makes."""
 
-from typing import Any, Literal
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,18 +15,27 @@ from .tables import Tables
 Verdict = Literal["supported", "contradicted", "inconclusive", "not run"]
 
 
+class Line(NamedTuple):
+    """One comparison that a claim implies."""
+
+    metric: str
+    method: str
+    rival: str
+    site: str
+    level: str
+    margin: float
+
+
 def judge_claims(board: Board, tables: Tables) -> Tables:
-    """Return one scored board's tables with a row of `claims` for each claim, rival and site."""
+    """Return one scored board's tables with a row of `claims` for each line of each claim."""
     sites = [site for site in tables.results["site"].unique() if site != "all"] or ["all"]
     rows = [
         board.keys
-        | {"site": site, "level": _level(board, claim), "claim": claim.text}
-        | claim.model_dump(include={"source", "metric", "method", "margin"})
-        | {"rival": rival}
-        | _judge(board, tables, claim, rival, site)
+        | {"claim": claim.text, "source": claim.source, "grouping": board.split_by}
+        | line._asdict()
+        | _judge(tables, line)
         for claim in board.paper.claims
-        for rival in claim.rivals
-        for site in (sites if claim.site == "each" else [claim.site])
+        for line in _lines(claim, sites, board.level)
     ]
     return Tables.concat([tables, Tables(claims=pd.DataFrame(rows))])
 
@@ -47,6 +58,7 @@ def caveat(board: Board, budget: str) -> str:
         "budget": budget != "paper",
         "split": board.split != "paper",
         "settings": any(row.changed for row in board.rows.values()),
+        "protocol": bool(board.changed),
     }
     if not any(differs.values()):
         return ""
@@ -56,33 +68,34 @@ def caveat(board: Board, budget: str) -> str:
     )
 
 
-def _level(board: Board, claim: Claim) -> str:
-    return "slice" if METRICS[claim.metric].of_boxes else board.level
+def _lines(claim: Claim, sites: list[str], level: str) -> Iterator[Line]:
+    meant = sites if claim.site == "each" else [claim.site]
+    for metric, rival, site in product(claim.metrics, claim.rivals, meant):
+        its_level = "slice" if METRICS[metric].of_boxes else level
+        yield Line(metric, claim.method, rival, site, its_level, claim.margin)
 
 
-def _judge(board: Board, tables: Tables, claim: Claim, rival: str, site: str) -> dict[str, Any]:
-    scored = Tables(results=tables.results, comparisons=tables.comparisons)
-    view = scored.where(site=site, level=_level(board, claim))
-    if missing := [
-        name for name in (claim.method, rival) if name not in set(scored.results["method"])
-    ]:
+def _judge(tables: Tables, line: Line) -> dict[str, Any]:
+    scored = set(tables.results["method"])
+    if missing := [name for name in (line.method, line.rival) if name not in scored]:
         return {"verdict": "not run", "note": f"needs {' and '.join(missing)}"}
-    if view.results.empty:
-        return {"verdict": "not run", "note": f"this data has no site {site}"}
-    for sign, first, second in ((1, claim.method, rival), (-1, rival, claim.method)):
-        pairs = view.where(metric=claim.metric, method=first, rival=second).comparisons
-        for pair in pairs.to_dict("records"):
-            return _from_comparison(claim, pair, sign)
-    return {"verdict": "inconclusive", "note": f"{claim.metric} is undefined here"}
+    if line.site not in set(tables.results["site"]):
+        return {"verdict": "not run", "note": f"this data has no site {line.site}"}
+    compared = Tables(comparisons=tables.comparisons)
+    view = compared.where(site=line.site, level=line.level, metric=line.metric)
+    for sign, first, second in ((1, line.method, line.rival), (-1, line.rival, line.method)):
+        for pair in view.where(method=first, rival=second).comparisons.to_dict("records"):
+            return _from_comparison(line, pair, sign)
+    return {"verdict": "inconclusive", "note": f"{line.metric} is undefined here"}
 
 
-def _from_comparison(claim: Claim, pair: dict[Any, Any], sign: int) -> dict[str, Any]:
+def _from_comparison(line: Line, pair: dict[Any, Any], sign: int) -> dict[str, Any]:
     difference = sign * pair["difference"]
     ends = sign * np.array([pair["ci_low"], pair["ci_high"]])
-    better = 1 if METRICS[claim.metric].higher_is_better else -1
+    better = 1 if METRICS[line.metric].higher_is_better else -1
     low, high = np.sort(better * ends)
     return {
-        "verdict": verdict(better * difference, low, high, claim.margin),
+        "verdict": verdict(better * difference, low, high, line.margin),
         "difference": difference,
         "ci_low": ends.min(),
         "ci_high": ends.max(),

@@ -34,6 +34,8 @@ class Row(BaseModel, frozen=True):
     weights: str | None = None
     """The digest of the pretrained weights."""
     hardware: str = ""
+    libraries: dict[str, str] = {}
+    """The versions that it was trained with."""
     left_out: str | None = None
     """Why it could not run."""
     remedy: str = ""
@@ -75,6 +77,8 @@ class Board(BaseModel, frozen=True):
     title: str = ""
     source: str = ""
     paper: Paper = Paper()
+    changed: dict[str, Any] = {}
+    """The values of the protocol that the user set."""
     protocol: Literal["cross-validation", "fixed-split", "transfer"]
     origin: Literal["public", "phantom", "user"] = "user"
     grouping: Literal["patient", "inferred", "slice"] = "patient"
@@ -92,6 +96,11 @@ class Board(BaseModel, frozen=True):
     def keys(self) -> dict[str, str]:
         """The values that mark this board's rows in every table."""
         return {"suite": self.suite, "dataset": self.dataset, "split": self.split}
+
+    @property
+    def split_by(self) -> str:
+        """What the folds keep whole: `patient`, `inferred` patients, or only each `slice`."""
+        return self.grouping if self.split == "patient" else "as in the paper"
 
     @property
     def split_words(self) -> str:

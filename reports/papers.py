@@ -24,13 +24,17 @@ class Figures(BaseModel, frozen=True, extra="forbid"):
     """What must be said wherever these figures are shown."""
     methods: dict[str, dict[MetricName, float]]
 
+    @property
+    def metrics(self) -> list[str]:
+        return list({name: None for values in self.methods.values() for name in values})
+
 
 class Claim(BaseModel, frozen=True, extra="forbid"):
-    """That a method does better on a metric than each of its rivals."""
+    """That a method does better on each of these metrics than each of its rivals."""
 
     text: str
     source: str
-    metric: MetricName
+    metrics: tuple[MetricName, ...] = Field(min_length=1)
     method: str
     rivals: tuple[str, ...] = Field(min_length=1)
     site: str = "all"

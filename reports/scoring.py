@@ -16,6 +16,9 @@ from .manifest import Board
 from .metrics import METRICS, Array, Values
 from .tables import Tables
 
+NEEDS_BOTH_CLASSES = ("precision", "accuracy", "f1", "fmi", "brier", "calibration_error")
+"""On one class alone these reward always naming it, so they are left undefined."""
+
 
 def score_board(board: Board, tables: Tables) -> Tables:
     """Return one board's tables with `results`, `comparisons` and `froc` filled in."""
@@ -29,7 +32,7 @@ def score_board(board: Board, tables: Tables) -> Tables:
             method: _estimates(_at_site(own, site), level, by_fold)
             for method, own in by_method.items()
         }
-        keys = board.keys | {"site": site, "level": level}
+        keys = board.keys | {"site": site, "level": level, "grouping": board.split_by}
         results += [keys | row for row in _results(estimates, by_fold)]
         compared += [keys | row for row in comparisons(estimates, shortcuts, by_fold)]
     scores = Tables(results=pd.DataFrame(results), comparisons=pd.DataFrame(compared))
@@ -53,6 +56,8 @@ def views(board: Board, predictions: pd.DataFrame) -> list[tuple[str, str]]:
 def slice_metrics(boxes: pd.DataFrame, slices: pd.DataFrame, weights: Array) -> Values:
     """Score slices of one repeat, and their boxes if there are any."""
     values = metrics.classification(slices, weights)
+    if slices["label"].nunique() < 2:
+        values |= dict.fromkeys(NEEDS_BOTH_CLASSES, np.full(len(weights), np.nan))
     if len(boxes):
         values |= detection(boxes[boxes["repeat"] == slices["repeat"].iloc[0]], slices, weights)
     return values
@@ -74,7 +79,9 @@ def _at_site(tables: Tables, site: str) -> Tables:
 
 def _estimates(tables: Tables, level: str, by_fold: bool) -> dict[str, Estimate]:
     if level == "patient":
-        found = estimate(_by_scan(tables.predictions), metrics.classification, by_fold)
+        found = estimate(
+            _by_scan(tables.predictions), partial(slice_metrics, Tables().detections), by_fold
+        )
     else:
         found = estimate(tables.predictions, partial(slice_metrics, tables.detections), by_fold)
     if len(tables.site_guesses):

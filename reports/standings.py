@@ -12,9 +12,6 @@ from .significance import FEWEST_PATIENTS
 from .tables import Tables
 
 PHANTOM_WARNING = "Generated phantom, not real CT: these scores say nothing about patients."
-NEEDS_BOTH_CLASSES = ("auc", "specificity", "precision", "accuracy", "f1", "mcc", "fmi")
-SCORES_AS_PROBABILITIES = ("brier", "calibration_error")
-"""On positives alone all these are undefined, or only restate the sensitivity."""
 
 
 class Score(NamedTuple):
@@ -93,8 +90,6 @@ def by_patient(board: Board, tables: Tables, metric: str) -> pd.DataFrame:
 def _ranking(board: Board, tables: Tables, site: str, level: str) -> Ranking:
     results = tables.results
     defined = set(results.dropna(subset="mean")["metric"])
-    if "specificity" not in defined:
-        defined -= {*NEEDS_BOTH_CLASSES, *SCORES_AS_PROBABILITIES}
     metrics = [metric for name, metric in METRICS.items() if name in defined]
     places = [
         Place(str(method), board.rows[str(method)], _scores(own))

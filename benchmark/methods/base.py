@@ -70,6 +70,10 @@ class Method(ABC, Generic[Settings]):
     def seconds(self, cohort: Cohort, fold: Fold) -> float:
         """Guess how long a trial takes."""
 
+    def uncached_seconds(self, cohort: Cohort, rows: Rows) -> float:
+        """Time the work on these slices that a cache spares `predict`, but a new scan needs."""
+        return 0
+
     @property
     def adapts(self) -> bool:
         """Whether `fit` reads the unlabelled rows. If not, folds that differ there share a fit."""

@@ -1,5 +1,6 @@
 """Logistic regression on the features of a frozen backbone."""
 
+import timeit
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
@@ -68,11 +69,15 @@ class LinearProbe(ScikitMethod[Settings]):
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
                 with cache.replacing(path) as scratch:
-                    np.save(scratch, self._extract(cohort))
+                    np.save(scratch, self._extract(cohort.pixels(Framing(self.settings.pixels))))
         return np.load(path, mmap_mode="r")[rows]
 
-    def _extract(self, cohort: Cohort) -> NDArray[np.float32]:
-        device, pixels = self.runtime.device, cohort.pixels(Framing(self.settings.pixels))
+    def uncached_seconds(self, cohort: Cohort, rows: Rows) -> float:
+        pixels = cohort.pixels(Framing(self.settings.pixels))[rows]
+        return min(timeit.repeat(lambda: self._extract(pixels), number=1, repeat=2))
+
+    def _extract(self, pixels: cache.Pixels) -> NDArray[np.float32]:
+        device = self.runtime.device
         self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         size, features = max(1, EVALUATION_PIXELS // self.settings.pixels**2), []
         with torch.no_grad(), torch.autocast(device, torch.bfloat16, self.runtime.bf16):

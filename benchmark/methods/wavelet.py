@@ -1,5 +1,6 @@
 """The seven-layer paper's classical rivals, on wavelet entropies. Their sizes are ours."""
 
+import timeit
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
@@ -9,6 +10,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveIn
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from ...datamodules import cache
 from ...datamodules.cache import Pixels
 from ...datamodules.cohort import Cohort, Rows
 from ...datamodules.folds import Fold
@@ -92,9 +94,16 @@ class OnEntropies(ScikitMethod[Settings]):
         return make_pipeline(StandardScaler(), self.machine(seed))
 
     def features(self, cohort: Cohort, rows: Rows) -> Any:
+        return described(cohort, rows, self._entropies())
+
+    def uncached_seconds(self, cohort: Cohort, rows: Rows) -> float:
+        slices = [cache.load(name) for name in cohort.slices["digest"].iloc[rows]]
+        return timeit.timeit(lambda: list(map(self._entropies(), slices)), number=1)
+
+    def _entropies(self) -> _Entropies:
         settings = self.settings
         framing = Framing(settings.pixels, settings.crop, stretch=True)
-        return described(cohort, rows, _Entropies(framing, settings.wavelet, settings.levels))
+        return _Entropies(framing, settings.wavelet, settings.levels)
 
     def parameters(self) -> int:
         machine: Machine = self.estimator[-1]

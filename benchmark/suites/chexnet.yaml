@@ -113,16 +113,16 @@ paper:
   claims:
     - text: Chest X-ray weights beat ImageNet's
       source: Table 2
-      metric: accuracy
+      metrics: [accuracy]
       method: densenet121-chestxray14
       rivals: [densenet121-imagenet]
     - text: It is more accurate than the other models
       source: Table 2
-      metric: accuracy
+      metrics: [accuracy]
       method: densenet121-chestxray14
       rivals: [resnet34-imagenet, resnet50-imagenet, resnet101-imagenet, resnest50-imagenet, svm, random-forest]
     - text: It has the best F1 score
       source: Table 2
-      metric: f1
+      metrics: [f1]
       method: densenet121-chestxray14
       rivals: [densenet121-imagenet, resnet34-imagenet, resnet50-imagenet, resnet101-imagenet, resnest50-imagenet, svm, random-forest]

@@ -81,80 +81,86 @@ paper:
   claims:
     - text: The redesign beats the original COVID-Net, trained on each site alone
       source: Table 1
-      metric: auc
+      metrics: [auc]
       method: single
       rivals: [single-original]
       site: each
     - text: The redesign beats the original COVID-Net, trained jointly
       source: Table 1
-      metric: auc
+      metrics: [auc]
       method: joint
       rivals: [joint-original]
       site: each
     - text: The full method gains 13.27 AUC points over the original COVID-Net on site A
       source: Abstract
-      metric: auc
+      metrics: [auc]
       method: sepnorm-contrastive
       rivals: [single-original]
       site: sars-cov-2-ct
       margin: 0.1327
     - text: The full method gains 15.15 AUC points over the original COVID-Net on site B
       source: Abstract
-      metric: auc
+      metrics: [auc]
       method: sepnorm-contrastive
       rivals: [single-original]
       site: covid-ct
       margin: 0.1515
     - text: The full method beats Single, Joint and SepNorm
       source: Tables 1 and 3
-      metric: auc
+      metrics: [auc]
       method: sepnorm-contrastive
       rivals: [single, joint, sepnorm]
       site: each
-    - text: Per-site norms help
-      source: Table 2
-      metric: auc
+    - text: Per-site norms do better than joint training
+      source: Methods, on separate batch normalisation
+      metrics: [auc]
       method: sepnorm
       rivals: [joint]
       site: each
     - text: The contrastive loss helps by itself
-      source: Table 2
-      metric: auc
+      source: Methods, on contrastive domain invariance
+      metrics: [auc]
       method: contrastive
       rivals: [joint]
       site: each
     - text: Both parts beat the contrastive loss alone
       source: Table 2
-      metric: auc
+      metrics: [auc]
       method: sepnorm-contrastive
       rivals: [contrastive]
       site: each
     - text: The full method beats both adapters and MS-Net
       source: Tables 1 and 4
-      metric: auc
+      metrics: [auc]
       method: sepnorm-contrastive
       rivals: [series-adapter, parallel-adapter, ms-net]
       site: each
     - text: The Series Adapter beats Joint
       source: Table 1
-      metric: auc
+      metrics: [auc]
       method: series-adapter
       rivals: [joint]
       site: each
+    - text: The Series Adapter falls short of Single
+      source: Table 1
+      metrics: [auc]
+      method: single
+      rivals: [series-adapter]
+      site: each
     - text: The Parallel Adapter beats Joint
       source: Table 1
-      metric: auc
+      metrics: [auc]
       method: parallel-adapter
       rivals: [joint]
       site: each
     - text: MS-Net beats both adapters
       source: Table 1
-      metric: auc
+      metrics: [auc]
       method: ms-net
       rivals: [series-adapter, parallel-adapter]
       site: each
     - text: The full method brings the sites closer than SepNorm does
       source: Figure 4
-      metric: a_distance
+      metrics: [a_distance]
       method: sepnorm-contrastive
       rivals: [sepnorm]

@@ -188,41 +188,41 @@ paper:
   claims:
     - text: NIA finds more infections than each baseline
       source: Table 6
-      metric: localised_sensitivity
+      metrics: [localised_sensitivity]
       method: nia-network
       rivals: [faster-rcnn, few-shot, domain-adaptive]
     - text: NIA is more accurate than each baseline
       source: Tables 6 and 11
-      metric: accuracy
+      metrics: [accuracy]
       method: nia-network
       rivals: [faster-rcnn, few-shot, domain-adaptive]
     - text: NIA finds small lesions that the baselines miss
       source: Figure 2
-      metric: recall_small
+      metrics: [recall_small]
       method: nia-network
       rivals: [faster-rcnn, few-shot, domain-adaptive]
     - text: NIA also leads without flips
       source: Table 5
-      metric: localised_sensitivity
+      metrics: [localised_sensitivity]
       method: nia-no-flips
       rivals: [faster-rcnn-no-flips, few-shot-no-flips, domain-adaptive-no-flips]
     - text: Flips help
       source: Tables 5 and 6
-      metric: localised_sensitivity
+      metrics: [localised_sensitivity]
       method: nia-network
       rivals: [nia-no-flips]
     - text: NIA also leads on VGG16
       source: Table 8
-      metric: localised_sensitivity
+      metrics: [localised_sensitivity]
       method: nia-vgg16
       rivals: [faster-rcnn-vgg16, few-shot-vgg16, domain-adaptive-vgg16]
     - text: NIA needs each of its parts
       source: Table 9
-      metric: localised_sensitivity
+      metrics: [localised_sensitivity]
       method: nia-network
       rivals: [nia-no-nin, nia-no-in, nia-no-grl, nia-no-resnet, nia-nin, nia-in, nia-grl]
     - text: ImageNet weights beat random ones
       source: Section 5
-      metric: localised_sensitivity
+      metrics: [localised_sensitivity]
       method: nia-network
       rivals: [nia-random-init]

@@ -116,21 +116,16 @@ paper:
   claims:
     - text: Stochastic pooling beats max, average and L2 pooling
       source: Table V
-      metric: accuracy
+      metrics: [accuracy, sensitivity, f1, mcc, fmi]
       method: stochastic-pooling
       rivals: [max-pooling, average-pooling, l2-pooling]
-    - text: Stochastic pooling is the most sensitive of the four
-      source: Table V
-      metric: sensitivity
-      method: stochastic-pooling
-      rivals: [max-pooling, average-pooling, l2-pooling]
-    - text: DA-14 helps
+    - text: DA-14 helps on all seven measures
       source: Table VI
-      metric: accuracy
+      metrics: [accuracy, sensitivity, specificity, precision, f1, mcc, fmi]
       method: stochastic-pooling
       rivals: [no-augmentation]
     - text: The 7-layer CNN beats five earlier methods
       source: Table VII
-      metric: accuracy
+      metrics: [accuracy]
       method: stochastic-pooling
       rivals: [rbfnn, k-elm, elm-ba, googlenet-imagenet, resnet18-imagenet]

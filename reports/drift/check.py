@@ -81,6 +81,8 @@ def _board(name: str, gated: Gated | None, run: Observed) -> Iterator[Finding]:
     if run.leaking_patients:
         reason = f"{run.leaking_patients} are on both sides of a fold."
         yield Finding(name, "patients", "leak", reason)
+    elif run.board.split_by == "slice":
+        yield Finding(name, "patients", "not gated", "they are unknown, so the split is by slice.")
     elif run.conditions.split == "patient":
         yield Finding(name, "patients", "ok", "none is on both sides of a fold.")
     methods = gated.methods if gated else {}

@@ -23,7 +23,7 @@ class Observed(NamedTuple):
 
     @property
     def unfinished(self) -> dict[str, str]:
-        """Say why methods have no scores, without the file names of `Row.absence`."""
+        """Say why methods have no scores."""
         return {
             name: "left out of the run" if row.left_out else row.absence or "not in results.csv"
             for name, row in self.board.rows.items()

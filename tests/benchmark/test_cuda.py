@@ -41,6 +41,7 @@ def test_every_suite_gives_the_same_outputs_whatever_the_workers(tmp_path):
 )
 def test_the_papers_sizes_take_steps(suite, method, parameters, tmp_path):
     overrides = ["steps=3", "protocol.repeats=1"]
+    overrides += ["protocol.sites=[site-a, site-b]"] * (suite == "nia")
     outcome = run(tmp_path, suite=suite, budget="paper", overrides=overrides, workers=2)
     cost = outcome.manifest.boards[0].rows[method].cost
     assert cost.steps == 3

@@ -62,6 +62,9 @@ def test_a_setting_reaches_every_method_that_has_it_and_a_named_one_wins():
         ({"overrides": ["steps=-1"]}, "steps: Input should be greater than 0, but is -1"),
         ({"overrides": ["pooling=l2"]}, "is defined by pooling="),
         ({"overrides": ["protocol.folds=1"]}, "folds: Input should be greater than or equal to 2"),
+        ({"overrides": ["augment=false"]}, "would be no-augmentation under another name"),
+        ({"overrides": ["protocol.fold=2"]}, 'Did you mean "folds"'),
+        ({"suite": "nia", "overrides": ["protocol.sites=[site-a, bee]"]}, "no site bee"),
         ({"device": "cuda:99"}, "Use --device auto"),
         ({"suite": "chexnet", "methods": ["densenet121-imagenet"]}, "uses no pretrained weights"),
     ],
@@ -95,6 +98,27 @@ def test_a_method_that_the_phantom_makes_a_twin_of_another_is_left_out():
     planned = plan(suite="nia", methods=["nia-network", "nia-random-init"]).boards[0]
     assert "the same as nia-network" in planned.board.rows["nia-random-init"].left_out
     assert list(planned.trials) == ["nia-network"]
+
+
+def test_a_protocol_setting_reaches_the_suites_that_have_it_and_is_recorded():
+    overrides = ["protocol.folds=5", "protocol.seed=20240101"]
+    planned = plan(suite="all", methods=["joint", "resnet34-scratch"], overrides=overrides).boards
+    assert [list(each.board.changed) for each in planned] == [["seed"], ["folds", "seed"]]
+    assert len(planned[1].trials["joint"]) == 5
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("methods: {a: {title: A, model: nia}, a: {title: B, model: nia}}", "a is given twice"),
+        ("methods: {a: {title: A, model: nia}}", "Choose from: cross-validation"),
+        ("methods: {a: {title: A, model: nia}}\nsettings: {nai: {}}", 'Did you mean "nia"'),
+    ],
+)
+def test_a_mistake_in_a_suite_file_is_named(text, message, tmp_path):
+    (tmp_path / "mine.yaml").write_text(f"name: mine\ntitle: Mine\n{text}")
+    with pytest.raises(InputError, match=message):
+        plan(suite=str(tmp_path / "mine.yaml"))
 
 
 def test_a_suite_that_cannot_run_is_skipped_under_all_and_an_error_alone(one_site):

@@ -94,3 +94,11 @@ def test_the_papers_transfer_takes_its_negatives_from_held_out_source_patients()
         assert unlabelled & test
         assert not train & test
     assert "site alone predicts the label" in cohort.notes[0]
+
+
+def test_a_site_of_one_patient_costs_only_the_transfers_to_it():
+    cohort = cohort_of([3] * 24, sites=3)
+    kept = (cohort.slices["site"] != "s2") | (cohort.slices["patient"] == "p5")
+    experiments = DomainTransfer().experiments(cohort.where(kept))
+    assert len(experiments) == 4
+    assert "s0 to s2 is not run: s2 needs two patients" in experiments[0].cohort.notes[0]

@@ -14,7 +14,7 @@ def judged(predictions, scored):
         claim = Claim(
             text="<b>It wins</b>",
             source="Table 1",
-            metric=metric,
+            metrics=[metric],
             method=method,
             rivals=rivals,
             **details,
@@ -76,3 +76,12 @@ def test_the_page_shows_verdicts_and_keeps_published_figures_with_their_note(jud
     page = render_leaderboard(Manifest(budget="quick", boards=[board]), tables)
     for words in ("&lt;b&gt;It wins", ">supported<", "needs absent", "0.8765", "Chosen on test"):
         assert words in page
+
+
+def test_on_positives_alone_calling_everything_positive_wins_no_accuracy(predictions, scored):
+    slices = predictions({"eager": 9, "careful": 1}).query("label == 1")
+    claim = Claim(text="t", source="s", metrics=["accuracy"], method="eager", rivals=["careful"])
+    board, tables = scored(slices, board={"paper": Paper(claims=[claim]), "grouping": "slice"})
+    assert set(tables.results.dropna(subset="mean")["metric"]) == {"sensitivity"}
+    assert set(tables.results["grouping"]) == {"slice"}
+    assert judge_claims(board, tables).claims["verdict"].item() == "inconclusive"
