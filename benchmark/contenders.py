@@ -80,6 +80,7 @@ class Entrants:
         _keep_the_name_true(suite, name, settings, changed.keys())
         row = Row(
             title=suite.methods[name].title,
+            position=list(suite.methods).index(name),
             shortcut=suite.methods[name].shortcut,
             settings=settings,
             changed=[key for key in changed if key in settings],

@@ -44,6 +44,10 @@ class Hardware:
             limits.append(share * len(self.gpus))
         return max(1, int(min(limits)))
 
+    def speed_up(self, workers: int) -> int:
+        """Guess how much faster than one these workers are. Processes take turns on a GPU."""
+        return min(workers, 3 * len(self.gpus)) if self.gpus else workers
+
     def __str__(self) -> str:
         processor = f"{loky.cpu_count()} {platform.machine()} cores"
         if self.gpus:

@@ -39,7 +39,8 @@ def show_plan(plan: Plan, pending: Sequence[Trial]) -> None:
     for line in plan.skipped:
         say(line, style="yellow")
     if pending:
-        seconds = _makespan([trial.expected_seconds for trial in pending], plan.workers)
+        speed_up = plan.hardware.speed_up(plan.workers)
+        seconds = _makespan([trial.expected_seconds for trial in pending], speed_up)
         estimate = _duration(START_UP_SECONDS + seconds)
         say(f"{len(pending)} trials, {plan.workers} at a time: roughly {estimate}.", style="bold")
     else:

@@ -24,6 +24,8 @@ class Row(BaseModel, frozen=True):
     """A method on a board."""
 
     title: str
+    position: int = 0
+    """Its place in the suite. The first is the one that the others are tested against."""
     shortcut: bool = False
     """Whether it is a baseline that cannot see disease, which every model has to beat."""
     settings: dict[str, Any] = {}
@@ -121,7 +123,8 @@ class Board(BaseModel, frozen=True):
             return self
         # Weights that are out of reach today take nothing from trials that already used them.
         rows = {n: row for n, row in self.rows.items() if not (row.left_out and n in earlier.rows)}
-        return self.model_copy(update={"rows": earlier.rows | rows})
+        in_order = sorted((earlier.rows | rows).items(), key=lambda named: named[1].position)
+        return self.model_copy(update={"rows": dict(in_order)})
 
 
 class Manifest(BaseModel, frozen=True):

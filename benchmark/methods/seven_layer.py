@@ -20,4 +20,4 @@ class SevenLayer(LightningMethod[Settings]):
 
     def pace(self, sites: int) -> Pace:
         work = self.settings.batch_size * self.settings.pixels**2 * self.settings.width
-        return Pace(cpu=0.005 + 1.5e-8 * work, cuda=0.01)
+        return Pace(cpu=0.005 + 1.5e-8 * work, cuda=0.015)
