@@ -38,6 +38,8 @@ def inspect(
     from ...datamodules.contact_sheet import write_contact_sheet
     from ..inspection import inspection, inspection_lines
 
+    if contact_sheet:
+        _refuse_inside(contact_sheet, path)
     readings = _read(path, labels, positive, negative, window, slices)
     sheet = write_contact_sheet([reading.cohort for reading in readings], contact_sheet)
     found = inspection(readings) | {"contact_sheet": str(sheet)}
@@ -59,8 +61,7 @@ def convert(
     from ...datamodules.conversion import write_cohort
 
     _refuse_to_overwrite(out)
-    if out.resolve().is_relative_to(path.resolve()):
-        raise InputError(f"{out}: lies inside {path}, which is never changed. Name another folder.")
+    _refuse_inside(out, path)
     readings = _read(path, labels, positive, negative, window, slices)
     for cohort, _ in readings:
         folder = out / cohort.name if len(readings) > 1 else out
@@ -124,6 +125,14 @@ def _read(
         slices=slices,
     )
     return read(path, reading_options(request))
+
+
+def _refuse_inside(out: Path, path: Path) -> None:
+    """Keep output away from the scans, where the next reading would take it for more of them."""
+    from ...datamodules.readers.layouts import data_folder
+
+    if out.resolve().is_relative_to((folder := data_folder(path)).resolve()):
+        raise InputError(f"{out}: lies inside {folder}, which is never changed. Put it elsewhere.")
 
 
 def _refuse_to_overwrite(out: Path) -> None:

@@ -71,6 +71,10 @@ def _shares(entry: Entry, frame: Frame, size: tuple[int, int], findings: Finding
     if len(boxes) and any(frame.header.turn):
         cause = "is not stored upright, so its COCO boxes may lie either way"
         findings.unreadable(entry, f"{cause}. Draw them on the output of `covbench data convert`.")
+    elif len(boxes) and len(entry.drawn_on) == 2 and tuple(entry.drawn_on) != size[::-1]:
+        cause = "is {} by {} pixels, but its COCO boxes were drawn on {:g} by {:g}"
+        remedy = "Give the picture that they were drawn on."
+        findings.unreadable(entry, f"{cause.format(*size[::-1], *entry.drawn_on)}. {remedy}")
     elif not ((corners > -0.02) & (corners < 1.02) & (boxes[:, 1:] >= 1)).all():
         cause = "has a COCO box that is empty or outside the picture"
         findings.unreadable(entry, f"{cause}. Give left, top, width and height in pixels.")

@@ -73,7 +73,7 @@ def _entries(
     by_id = [sheet for sheet, own in sheets.items() if not is_manifest(own)]
     if by_id and entries:
         entries = join_sheet(by_id[0], [r for s in by_id for r in sheets[s]], entries, findings)
-    return entries if rows else without_previews(entries, findings)
+    return without_previews(entries, findings)
 
 
 def _sheets(files: Sequence[File], options: Options, findings: Findings) -> dict[File, list[Row]]:

@@ -30,6 +30,8 @@ class Entry:
     """Stands in for the mask file's own."""
     boxes: Sequence[Sequence[float]] | None = None
     """Left, top, width and height in pixels, from a COCO file."""
+    drawn_on: Sequence[float] = ()
+    """The picture's width and height, where the COCO file gives them."""
     known_as: tuple[str, ...] = ()
     """Every ID that its patient goes by."""
 

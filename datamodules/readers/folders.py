@@ -66,11 +66,12 @@ def apply_folders(entries: list[Entry], options: Options, findings: Findings) ->
 
 def without_previews(entries: Sequence[Entry], findings: Findings) -> list[Entry]:
     """Leave out the JPEG copies that exports put beside a patient's DICOM or NIfTI files."""
-    scanned = {entry.patient for entry in entries if entry.header.format != "picture"} - {""}
+    # A picture that has a manifest's row to itself is meant.
+    scanned = {e.row or e.patient for e in entries if e.header.format != "picture"} - {""}
     previews = {
         entry: entry.file.name
         for entry in entries
-        if entry.header.format == "picture" and entry.patient in scanned
+        if entry.header.format == "picture" and (entry.row or entry.patient) in scanned
     }
     findings.leave_out("pictures beside a patient's DICOM or NIfTI scan", previews.values())
     return [entry for entry in entries if entry not in previews]

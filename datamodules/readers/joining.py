@@ -37,9 +37,12 @@ def join_sheet(
     """Give each entry its row's label, site and split; return those that have a row."""
     join = _best_join(sheet, rows, entries)
     spellings = grouped({name.casefold() for name in join.names.values()}, identifier)
+    accessions = {identifier(entry.header.accession) for entry in entries}
+    names_studies = not accessions.isdisjoint(_by_identifier(rows, "accession"))
     used, kept = set(), []
     for entry in entries:
-        if not (own := join.rows_of(entry)):
+        own = [r for r in join.rows_of(entry) if not (names_studies and _other_study(r, entry))]
+        if not own:
             findings.leave_out("scans with no row in the label sheet", [entry.file.name])
             continue
         name = join.names[entry]
@@ -60,6 +63,11 @@ def join_sheet(
     lines = (f"{row.where}: {row.cells[join.column]}" for row in unused)
     findings.leave_out("rows of the label sheet that match no scan", lines)
     return kept
+
+
+def _other_study(row: Row, entry: Entry) -> bool:
+    typed, own = row.cells.get("accession"), entry.header.accession
+    return bool(typed and own and identifier(typed) != identifier(own))
 
 
 def _apply(row: Row, entry: Entry, join: Join, findings: Findings) -> None:
@@ -86,7 +94,8 @@ def _apply(row: Row, entry: Entry, join: Join, findings: Findings) -> None:
 def _best_join(sheet: File, rows: list[Row], entries: Sequence[Entry]) -> Join:
     kinds = _names(entries)
     in_paths = [kind for kind in kinds if kind not in (PATIENT_ID, ACCESSION)]
-    allowed = {"accession": [ACCESSION, *in_paths], "dicom": [PATIENT_ID], "folder": in_paths}
+    of_scans = [ACCESSION, *in_paths]
+    allowed = {"accession": of_scans, "scan": of_scans, "dicom": [PATIENT_ID], "folder": in_paths}
     joins = [
         Join(column, kind, kinds[kind], by_id)
         for column in KEYS
@@ -102,12 +111,18 @@ def _best_join(sheet: File, rows: list[Row], entries: Sequence[Entry]) -> Join:
             f"{sheet}: no row matches a scan. The first row has {', '.join(typed) or 'no ID'}; the "
             f"first scan has {', '.join(found) or 'none'}. Use the same IDs in both."
         )
-    for rival in (j for j in joins if j.column == best.column and 2 * j.matched > best.matched):
+    for rival in (join for join in joins if 2 * join.matched > best.matched):
+        if rival.column == best.column:
+            cause = f"its IDs match both the {best.kind} and the {rival.kind}, which name"
+        elif {rival.column, best.column} == {"scan", "patient"}:
+            cause = "its columns `scan` and `patient` both match, but name"
+        else:
+            continue
         pairs = ((rival.rows_of(entry), best.rows_of(entry)) for entry in entries)
-        if any(theirs and ours and theirs is not ours for theirs, ours in pairs):
+        if any(theirs and ours and all(r not in theirs for r in ours) for theirs, ours in pairs):
             raise DataError(
-                f"{sheet}: its IDs match both the {best.kind} and the {rival.kind}, which name "
-                "different scans. Call the column `dicom id`, `accession` or `folder`."
+                f"{sheet}: {cause} different scans. "
+                "Call the right column `dicom id`, `accession` or `folder`."
             )
     return best
 

@@ -31,10 +31,10 @@ def read_cohorts(path: Path | str, options: Options | None = None) -> list[Cohor
 
 def read(path: Path, options: Options, labelled: bool = False) -> list[Reading]:
     """Do as `read_cohorts`; but unless `labelled`, read scans with no labels at all as well."""
-    if path.is_file() and split_suffix(path.name)[1] in (*SUFFIXES, "txt"):
+    if (folder := data_folder(path)) != path:
         if options.labels:
             raise DataError(f"{path}: is a sheet, and so is --labels. Give the scans' folder.")
-        path, options = path.parent, replace(options, labels=path)
+        path, options = folder, replace(options, labels=path)
     if options.labels and not options.labels.is_file():
         raise DataError(f"{options.labels}: there is no such file. Check the path.")
     findings = Findings()
@@ -56,6 +56,12 @@ def read(path: Path, options: Options, labelled: bool = False) -> list[Reading]:
             with cache.replacing(memo) as scratch:
                 scratch.write_text(text, encoding="utf-8")
     return [_restored(*each) for each in stored[state]]
+
+
+def data_folder(path: Path) -> Path:
+    """Return where the scans lie: for a sheet, that is the folder around it."""
+    is_sheet = path.is_file() and split_suffix(path.name)[1] in (*SUFFIXES, "txt")
+    return path.parent if is_sheet else path
 
 
 def _plain(cohort: Cohort, remarks: dict[str, list[str]]) -> tuple[Any, ...]:

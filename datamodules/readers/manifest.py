@@ -29,12 +29,16 @@ def manifest_entries(
     for row, images, masks in _distinct(listed, findings):
         cells = {key: row.cells.get(key, "") for key in ("patient", "site", "split")}
         is_folder, by_stem = len(images) > 1, {mask.stem: mask for mask in masks}
-        for scan in find_scans([file for file in images if file not in masks], headers, decoder):
+        if not (own := [file for file in images if file not in masks]):
+            findings.refuse(row.where, "names its image as its own mask. Give the path of each.")
+        scans = find_scans(own, headers, decoder)
+        shares_mask = len(masks) == 1 and (len(scans) == 1 or any(map(is_whole, scans)))
+        for scan in scans:
             entry = Entry(scan, is_whole(scan) and (is_folder or len(scan) > 1), row.where)
             entry.patient, entry.site, entry.split = cells.values()
             entry.unit = entry.unit or (entry.file.folder if is_folder else "")
             entry.give_label(row.label, row.where, findings)
-            entry.mask = masks[0] if len(masks) == 1 else by_stem.get(entry.file.stem)
+            entry.mask = masks[0] if shares_mask else by_stem.get(entry.file.stem)
             if masks and not entry.mask:
                 cause = f"no mask in its folder is named like {entry.file.name}"
                 findings.refuse(row.where, f"{cause}. Give each slice a row, or one NIfTI mask.")

@@ -23,8 +23,9 @@ COLUMNS = {
     "image": ("image", "(image|img|file|slice|volume|series|ct)?(file(name)?|path)|imagename|img"),
     "patient": (
         "patient",
-        "(patient|pat|subject|case)(id|no|nr|num|number|code)|subject|mrn|pid",
-        "case|id|studyid|imageid|name",
+        "(patient|pat|subject|participant|case)(u?id|no|nr|num|number|code)|subject|mrn|pid",
+        "case|participant|id|studyid|imageid",
+        "(patient)?name",
     ),
     "dicom": ("dicom(patient)?id",),
     "accession": ("acc(ession)?(id|no|nr|num|number)?",),
@@ -165,6 +166,10 @@ def _heading(cell: str) -> tuple[str, int] | None:
 
 def _columns(headings: Sequence[str], where: str) -> dict[str, int]:
     found = sorted((known, at) for at, cell in enumerate(headings) if (known := _heading(cell)))
+    if any(name == "image" for (name, _), _ in found):
+        # Beside an image, `id` or `name` is as likely the row's as the patient's.
+        vague = ("id", "imageid", "name")
+        found = [(known, at) for known, at in found if words.word(headings[at]) not in vague]
     columns: dict[str, int] = {}
     for (name, rank), at in found:
         first = columns.setdefault(name, at)
@@ -173,9 +178,4 @@ def _columns(headings: Sequence[str], where: str) -> dict[str, int]:
                 f'{where}: "{headings[first]}" and "{headings[at]}" could both be the {name}. '
                 f"Give the name `{name}` to the right one alone."
             )
-    # Beside an image, `id` or `name` is as likely the row's as the patient's.
-    if "image" in columns and "patient" in columns:
-        heading = headings[columns["patient"]]
-        if words.word(heading) in ("id", "imageid", "name"):
-            del columns["patient"]
     return columns

@@ -6,10 +6,12 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 COVID = r"(ct)?(covid(19)?|sarscov2|2019ncov|ncp|corona(virus)?)"
-POSITIVE = re.compile(rf"{COVID}(\+|pos(itive)?|pneumonia)?|pos(itiv[eo]?|itif)?|\+|1|y(es)?|true")
+POSITIVE = re.compile(
+    rf"{COVID}(\+|pos(itive)?|pneumonia)?|pos(itiv[eo]?|itif)?|\+|1|y(es)?|true|detected"
+)
 NEGATIVE = re.compile(
     rf"(ct)?(non?|not){COVID}(pneumonia)?|{COVID}(-|neg(ative)?|free)"
-    r"|neg(ativ[eo]?|atif)?|-|0|no?|false|normal|healthy|controls?"
+    r"|neg(ativ[eo]?|atif)?|-|0|no?|false|normal|healthy|controls?|notdetected"
 )
 UNSURE = re.compile(r".*\?.*|n/?a|nan|none|null|unknown|pending|indeterminate|suspected|#.*")
 SPLITS = {
@@ -25,7 +27,7 @@ MASK = re.compile(r"((lesion|infection)s?)?(masks?|msk|seg|segmentations?|labels
 def word(text: str) -> str:
     """Drop what does not change a word's meaning. A sign before or after it does."""
     text = re.sub(r"[\u2010-\u2015\u2212]", "-", unicodedata.normalize("NFKC", text).casefold())
-    return re.sub(r"[\s_()]|(?<=\w)-(?=\w)|(?<=\d)[.,]0+$", "", text)
+    return re.sub(r"(?<=\w)\s*-\s*(?=\w)|[\s_()]|(?<=\d)[.,]0+$", "", text)
 
 
 @lru_cache(maxsize=4096)
@@ -59,8 +61,11 @@ def meanings(
             return 1
         return 0 if NEGATIVE.fullmatch(each) or (is_pair and not UNSURE.fullmatch(each)) else None
 
-    found = {value: meaning(each) for value, each in words.items()}
-    return {value: label for value, label in found.items() if label is not None}
+    found = {each: label for each in words.values() if (label := meaning(each)) is not None}
+    # Where negatives are written otherwise and nothing is `+`, a dash stands for a gap.
+    if "-" not in named and "+" not in found and [*found.values()].count(0) > 1:
+        found.pop("-", None)
+    return {value: found[each] for value, each in words.items() if each in found}
 
 
 def unknown_label(value: str) -> str:

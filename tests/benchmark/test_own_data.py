@@ -83,6 +83,14 @@ def test_converted_scans_read_back_the_same(exports, tmp_path, kind):
             data("convert", exports[kind], out)
 
 
+def test_nothing_is_written_among_the_scans(exports):
+    folder = exports["png"]
+    with pytest.raises(InputError, match="lies inside"):
+        data("convert", folder / "manifest.csv", folder / "converted")
+    with pytest.raises(InputError, match="lies inside"):
+        data("inspect", folder, "--contact-sheet", folder / "images/sheet.png")
+
+
 def test_a_converted_id_is_text_to_a_spreadsheet(exports, tmp_path):
     shutil.copytree(exports["png"], tmp_path / "in")
     sheet = tmp_path / "in/manifest.csv"

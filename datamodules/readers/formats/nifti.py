@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .. import limits
 from .header import NOT_AXIAL, PHANTOM, Header, is_axial, orient
-from .intensity import scale_of
+from .intensity import WHITES, scale_of
 
 SLAB = 16
 TO_DICOM = np.diag([-1.0, -1, 1, 1])
@@ -35,7 +35,10 @@ def header(stream: IO[bytes]) -> Header:
     known = located(known._replace(voxels=voxels), TO_DICOM @ image.affine)
     sample = np.unique(np.linspace(0, known.frames - 1, 5).astype(int))
     values = [_slab(image, known.axis, index, index + 1)[0, ::2, ::2] for index in sample]
-    return known._replace(scale=scale_of(np.array(values)))
+    known = known._replace(scale=scale_of(np.array(values)))
+    if known.scale in WHITES and len(np.unique(values)) <= 2:
+        return known._replace(left_out="volumes of only two values, which are masks and no scans")
+    return known
 
 
 def located(known: Header, affine: NDArray[np.float64]) -> Header:

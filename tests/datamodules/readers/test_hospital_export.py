@@ -141,3 +141,52 @@ def test_without_positions_instance_numbers_give_the_order(make, pixels, tmp_pat
         data.InstanceNumber = number + 8
     make.save(tmp_path, datasets)
     assert np.abs(pixels(tmp_path) - make.grey(make.chest)).max() <= 1
+
+
+def test_a_row_never_labels_a_study_with_another_accession_number(make, reading, tmp_path):
+    for patient, study in ("P1", "P2", "Q3"):
+        tags = {"AccessionNumber": f"A{study}", "StudyInstanceUID": f"1.{study}"}
+        make.dicom(tmp_path / f"s{study}", make.chest[:1], PatientID=patient, **tags)
+    # The gap makes the patient column the one that matches most.
+    found = reading(tmp_path, labels=sheet(tmp_path, "patient,accession,label\nP,A1,1\nQ,,0"))
+    assert found.cohort.slices["image"].tolist() == ["s1/IM0", "s3/IM0"]
+    assert found.remarks == {"Left out: scans with no row in the label sheet": ["s2/IM0"]}
+
+
+def test_running_scan_numbers_are_not_taken_for_patients(make, rows, refusal, tmp_path):
+    text = "scan,patient,label\n1,2,1\n2,1,0"
+    for number in "12":
+        make.dicom(tmp_path / f"dicom/p{number}", make.chest[:1], PatientID=number)
+        make.nifti(tmp_path / f"nifti/{number}.nii", make.chest[:1])
+    labels = sheet(tmp_path, text)
+    assert rows(tmp_path / "dicom", "patient", "label", labels=labels) == [["1", 0], ["2", 1]]
+    assert "`scan` and `patient`" in refusal(tmp_path / "nifti", labels=labels)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ID,Name,PCR\nP,Roe,Detected\nQ,Doe,Not detected",
+        "Patient name,Diagnosis\nRoe,COVID - 19\nDoe,non - COVID",
+        "participant_id,label\nP,+\nQ,-",
+    ],
+)
+def test_a_ward_s_own_headings_and_words(make, rows, tmp_path, text):
+    make.dicom(tmp_path / "Roe", make.chest[:1], PatientID="P")
+    make.dicom(tmp_path / "Doe", make.chest[:1], PatientID="Q")
+    assert rows(tmp_path, "label", labels=sheet(tmp_path, text)) == [[0], [1]]
+
+
+def test_a_mask_by_another_name_is_not_read_as_a_scan(make, reading, tmp_path):
+    make.nifti(tmp_path / "p/ct.nii")
+    make.nifti(tmp_path / "p/body.nii", (make.chest > -300).astype("u1"))
+    found = reading(tmp_path, labels=sheet(tmp_path, "patient,label\np,1"))
+    assert set(found.cohort.slices["scan"]) == {"p/ct.nii"}
+    assert list(found.remarks.values()) == [["p/body.nii"]]
+
+
+def test_a_folder_in_a_manifest_leaves_its_previews_out(make, rows, tmp_path):
+    make.dicom(tmp_path / "p", make.chest[:1])
+    make.pngs(tmp_path, "p/preview.png", "own.png")
+    labels = sheet(tmp_path, "image,patient,label\np,a,1\nown.png,a,1")
+    assert rows(tmp_path, "image", labels=labels) == [["p/IM0"], ["own.png"]]

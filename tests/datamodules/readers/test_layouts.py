@@ -199,3 +199,55 @@ def test_a_zip_gives_the_same_cohort_as_its_folder(make, rows, tmp_path):
     shutil.rmtree(tmp_path / "export/normal/r")
     shutil.make_archive(tmp_path / "export", "zip", tmp_path, "export")
     assert rows(tmp_path / "export.zip", *columns) == expected
+
+
+def test_a_dash_beside_other_negative_labels_is_a_gap():
+    assert meanings(["yes", "no", "-"], [], []) == {"yes": 1, "no": 0}
+    assert meanings(["yes", "no", "-"], [], ["-"])["-"] == 0
+    assert meanings(["+", "-", "neg"], [], [])["-"] == 0
+
+
+def test_row_numbers_beside_images_do_not_hide_the_patient(make, rows, tmp_path):
+    make.pngs(tmp_path, "a.png", "b.png")
+    text = "id,name,image,case,label\n1,a,a.png,p,1\n2,b,b.png,p,0"
+    (tmp_path / "manifest.csv").write_text(text)
+    assert rows(tmp_path, "patient") == [["p"], ["p"]]
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [("p,masks", "no mask in its folder is named like p/1.png"), ("p/1.png,p/1.png", "own mask")],
+)
+def test_a_mask_serves_only_its_own_slice(make, refusal, tmp_path, row, expected):
+    make.pngs(tmp_path, "p/1.png", "p/2.png")
+    make.png(tmp_path / "masks/2.png", lesion())
+    (tmp_path / "manifest.csv").write_text(f"image,mask\n{row}")
+    assert expected in refusal(tmp_path)
+
+
+def write_coco(path, name, boxes, **size):
+    notes = [{"image_id": 1, "bbox": box} for box in boxes]
+    images = [{"id": 1, "file_name": name, **size}]
+    path.write_text(json.dumps({"images": images, "annotations": notes}))
+
+
+def test_coco_boxes_drawn_at_another_size_are_refused(make, refusal, tmp_path):
+    make.png(tmp_path / "a.png")
+    write_coco(tmp_path / "a.json", "a.png", [[2, 1, 2, 3]], width=8, height=6)
+    assert "is 16 by 12 pixels, but its COCO boxes were drawn on 8 by 6" in refusal(tmp_path)
+
+
+def test_two_coco_files_must_agree(make, rows, refusal, tmp_path):
+    make.png(tmp_path / "a.png")
+    for name in ("all.json", "test.json"):
+        write_coco(tmp_path / name, "a.png", [[4, 3, 4, 6]])
+    assert rows(tmp_path, "boxes") == [[BOX]]
+    write_coco(tmp_path / "test.json", "a.png", [])
+    assert "other boxes than" in refusal(tmp_path)
+
+
+def test_coco_boxes_inside_a_series_are_not_ignored(make, refusal, tmp_path):
+    middle = make.dicom(tmp_path / "covid")[2]
+    make.dicom(tmp_path / "normal", PatientID="Q")
+    write_coco(tmp_path / "a.json", f"covid/{middle.name}", [[4, 3, 4, 6]])
+    assert "part of a volume" in refusal(tmp_path)
