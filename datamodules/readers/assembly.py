@@ -14,7 +14,7 @@ from .entries import Entry
 from .files import File
 from .findings import Findings
 from .folders import apply_folders, folder_entries, without_previews
-from .joining import join_sheet
+from .joining import join_sheets
 from .manifest import leave_out_unnamed, manifest_entries
 from .options import Options
 from .paths import Paths
@@ -70,9 +70,9 @@ def _entries(
     add_boxes(entries, files, paths)
     if not rows or not any(entry.has_truth for entry in entries):
         entries = apply_folders(entries, options, findings)
-    by_id = [sheet for sheet, own in sheets.items() if not is_manifest(own)]
+    by_id = {sheet: own for sheet, own in sheets.items() if not is_manifest(own)}
     if by_id and entries:
-        entries = join_sheet(by_id[0], [r for s in by_id for r in sheets[s]], entries, findings)
+        entries = join_sheets(by_id, entries, findings)
     return without_previews(entries, findings)
 
 

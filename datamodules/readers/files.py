@@ -70,7 +70,8 @@ class File(NamedTuple):
 def split_suffix(name: str) -> tuple[str, str]:
     """Cut off the extension, in lower case. Digits after a dot, as in a UID, are none."""
     stem, dot, suffix = name.removesuffix(".gz").rpartition(".")
-    return (stem, suffix.lower()) if dot and suffix.isalpha() else (name, "")
+    is_extension = suffix.isalpha() or suffix.lower() in ("7z", "h5", "mp4")
+    return (stem, suffix.lower()) if dot and is_extension else (name, "")
 
 
 def list_files(path: Path, findings: Findings) -> list[File]:

@@ -12,6 +12,7 @@ from .sheets import KEYS, Row
 from .words import identifier, is_nobody
 
 PATIENT_ID, ACCESSION, FILE_NAME = "PatientID", "accession number", "file name"
+NO_ROW = "scans with no row in the label sheet"
 
 
 class Join(NamedTuple):
@@ -31,10 +32,28 @@ class Join(NamedTuple):
         return self.rows.get(identifier(self.names.get(entry, "")), [])
 
 
-def join_sheet(
-    sheet: File, rows: list[Row], entries: list[Entry], findings: Findings
+def join_sheets(
+    sheets: dict[File, list[Row]], entries: list[Entry], findings: Findings
 ) -> list[Entry]:
     """Give each entry its row's label, site and split; return those that have a row."""
+    homes = grouped(sheets, lambda sheet: f"{sheet.folder}/".lstrip("/"))
+    below = grouped(
+        entries, lambda e: max(filter(e.file.name.startswith, homes), key=len, default="")
+    )
+    # Hospitals that each keep a sheet in their own folder may use the same IDs.
+    if not homes.keys() <= below.keys() or len(homes) == 1:
+        homes, below = {"": [*sheets]}, {"": entries}
+    kept = set()
+    for home, own in below.items():
+        if home in homes:
+            rows = [row for sheet in homes[home] for row in sheets[sheet]]
+            kept.update(_join(homes[home][0], rows, own, findings))
+        else:
+            findings.leave_out(NO_ROW, (entry.file.name for entry in own))
+    return [entry for entry in entries if entry in kept]
+
+
+def _join(sheet: File, rows: list[Row], entries: list[Entry], findings: Findings) -> list[Entry]:
     join = _best_join(sheet, rows, entries)
     spellings = grouped({name.casefold() for name in join.names.values()}, identifier)
     accessions = {identifier(entry.header.accession) for entry in entries}
@@ -43,7 +62,7 @@ def join_sheet(
     for entry in entries:
         own = [r for r in join.rows_of(entry) if not (names_studies and _other_study(r, entry))]
         if not own:
-            findings.leave_out("scans with no row in the label sheet", [entry.file.name])
+            findings.leave_out(NO_ROW, [entry.file.name])
             continue
         name = join.names[entry]
         # Zeros in front are overlooked only where they tell no two IDs apart.

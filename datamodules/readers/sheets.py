@@ -35,6 +35,7 @@ COLUMNS = {
         "label",
         "labels|class|diagnos(is|e)|dx|target|(is|has)?covid(19)?(status|label|result|positive)?"
         "|(rt)?pcr(result)?",
+        "(final|covid(19)?)diagnosis|(covid(19)?|sarscov2)(rt)?pcr(result)?",
         "category|finding|result|status|group",
     ),
     "site": ("site", "(site|hospital|cent(re|er)|institution|scanner|domain)(id|name)?"),
@@ -93,7 +94,7 @@ def _table(file: File) -> tuple[Grid, int]:
         content = file.read()
         is_workbook = content.startswith(b"PK\x03\x04")
         grids = _worksheets(content) if is_workbook else _delimited(content)
-    except (ValueError, KeyError, SyntaxError, csv.Error, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, KeyError, SyntaxError, csv.Error, zipfile.BadZipFile) as error:
         raise DataError(f"{file}: cannot be read: {error}. Save it as xlsx or CSV.") from error
     headers = {
         (name, top): len(known)

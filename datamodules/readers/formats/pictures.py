@@ -51,6 +51,10 @@ def mask(stream: IO[bytes]) -> NDArray[np.bool_]:
     shown = ImageOps.exif_transpose(picture)
     values = np.asarray(shown if len(shown.getbands()) == 1 else _on_black(shown).convert("RGB"))
     values = np.atleast_3d(values).max(axis=2)
+    if not values.any() and "A" in shown.getbands():
+        # Drawn in black on a clear layer.
+        opacity = np.asarray(shown.getchannel("A"))
+        values = opacity - opacity.min()
     # JPEG rings faintly around every edge.
     marked: NDArray[np.bool_] = values > (values.max() / 2 if picture.format == "JPEG" else 0)
     return marked

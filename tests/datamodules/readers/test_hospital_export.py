@@ -168,6 +168,7 @@ def test_running_scan_numbers_are_not_taken_for_patients(make, rows, refusal, tm
     [
         "ID,Name,PCR\nP,Roe,Detected\nQ,Doe,Not detected",
         "Patient name,Diagnosis\nRoe,COVID - 19\nDoe,non - COVID",
+        "MRN,COVID-19 diagnosis\nP,yes\nQ,no",
         "participant_id,label\nP,+\nQ,-",
     ],
 )
@@ -190,3 +191,23 @@ def test_a_folder_in_a_manifest_leaves_its_previews_out(make, rows, tmp_path):
     make.pngs(tmp_path, "p/preview.png", "own.png")
     labels = sheet(tmp_path, "image,patient,label\np,a,1\nown.png,a,1")
     assert rows(tmp_path, "image", labels=labels) == [["p/IM0"], ["own.png"]]
+
+
+def test_each_hospital_s_sheet_labels_its_own_folder(make, reading, tmp_path):
+    for name in ("north/1", "north/2", "south/1", "south/2", "west/1"):
+        make.nifti(tmp_path / name / "ct.nii", make.chest[:1])
+    (tmp_path / "north/labels.csv").write_text("patient,label\n1,1\n2,0")
+    (tmp_path / "south/labels.csv").write_text("patient,label\n2,1")
+    cohort, remarks = reading(tmp_path)
+    assert cohort.slices[["image", "label"]].values.tolist() == [
+        ["north/1/ct.nii", 1],
+        ["north/2/ct.nii", 0],
+        ["south/2/ct.nii", 1],
+    ]
+    assert list(remarks.values()) == [["south/1/ct.nii", "west/1/ct.nii"]]
+
+
+def test_a_film_in_the_export_is_no_damaged_slice(make, reading, tmp_path):
+    make.dicom(tmp_path)
+    (tmp_path / "clip.mp4").write_bytes(b"a film")
+    assert counted(reading(tmp_path)) == {"files in a format that covbench does not read": 1}

@@ -1,9 +1,11 @@
 import json
 import shutil
+import zipfile
 
 import numpy as np
 import openpyxl
 import pytest
+from PIL import Image
 
 from covbench.datamodules import DataError, Options, read_cohorts
 from covbench.datamodules.readers.words import meanings
@@ -251,3 +253,18 @@ def test_coco_boxes_inside_a_series_are_not_ignored(make, refusal, tmp_path):
     make.dicom(tmp_path / "normal", PatientID="Q")
     write_coco(tmp_path / "a.json", f"covid/{middle.name}", [[4, 3, 4, 6]])
     assert "part of a volume" in refusal(tmp_path)
+
+
+def test_a_mask_drawn_in_black_on_a_clear_layer(make, rows, tmp_path):
+    for name, opacity in {"a": lesion(), "b": lesion(False), "c": 1 - lesion(False)}.items():
+        make.png(tmp_path / f"{name}.png")
+        layer = Image.new("RGBA", (16, 12))
+        layer.putalpha(Image.fromarray((255 * opacity).astype("u1")))
+        layer.save(tmp_path / f"{name}_mask.png")
+    assert rows(tmp_path, "boxes") == [[BOX], [[]], [[]]]
+
+
+def test_an_office_file_that_is_no_workbook_is_named(refusal, tmp_path):
+    with zipfile.ZipFile(tmp_path / "labels.xlsx", "w") as archive:
+        archive.writestr("[Content_Types].xml", "<Types/>")
+    assert "labels.xlsx: cannot be read" in refusal(tmp_path)
