@@ -12,6 +12,7 @@ from .sheets import KEYS, Row
 from .words import identifier, is_nobody
 
 PATIENT_ID, ACCESSION, FILE_NAME = "PatientID", "accession number", "file name"
+NO_ROW = "scans with no row in the label sheet"
 
 
 class Join(NamedTuple):
@@ -31,16 +32,37 @@ class Join(NamedTuple):
         return self.rows.get(identifier(self.names.get(entry, "")), [])
 
 
-def join_sheet(
-    sheet: File, rows: list[Row], entries: list[Entry], findings: Findings
+def join_sheets(
+    sheets: dict[File, list[Row]], entries: list[Entry], findings: Findings
 ) -> list[Entry]:
     """Give each entry its row's label, site and split; return those that have a row."""
+    homes = grouped(sheets, lambda sheet: f"{sheet.folder}/".lstrip("/"))
+    below = grouped(
+        entries, lambda e: max(filter(e.file.name.startswith, homes), key=len, default="")
+    )
+    # Hospitals that each keep a sheet in their own folder may use the same IDs.
+    if not homes.keys() <= below.keys() or len(homes) == 1:
+        homes, below = {"": [*sheets]}, {"": entries}
+    kept = set()
+    for home, own in below.items():
+        if home in homes:
+            rows = [row for sheet in homes[home] for row in sheets[sheet]]
+            kept.update(_join(homes[home][0], rows, own, findings))
+        else:
+            findings.leave_out(NO_ROW, (entry.file.name for entry in own))
+    return [entry for entry in entries if entry in kept]
+
+
+def _join(sheet: File, rows: list[Row], entries: list[Entry], findings: Findings) -> list[Entry]:
     join = _best_join(sheet, rows, entries)
     spellings = grouped({name.casefold() for name in join.names.values()}, identifier)
+    accessions = {identifier(entry.header.accession) for entry in entries}
+    names_studies = not accessions.isdisjoint(_by_identifier(rows, "accession"))
     used, kept = set(), []
     for entry in entries:
-        if not (own := join.rows_of(entry)):
-            findings.leave_out("scans with no row in the label sheet", [entry.file.name])
+        own = [r for r in join.rows_of(entry) if not (names_studies and _other_study(r, entry))]
+        if not own:
+            findings.leave_out(NO_ROW, [entry.file.name])
             continue
         name = join.names[entry]
         # Zeros in front are overlooked only where they tell no two IDs apart.
@@ -60,6 +82,11 @@ def join_sheet(
     lines = (f"{row.where}: {row.cells[join.column]}" for row in unused)
     findings.leave_out("rows of the label sheet that match no scan", lines)
     return kept
+
+
+def _other_study(row: Row, entry: Entry) -> bool:
+    typed, own = row.cells.get("accession"), entry.header.accession
+    return bool(typed and own and identifier(typed) != identifier(own))
 
 
 def _apply(row: Row, entry: Entry, join: Join, findings: Findings) -> None:
@@ -86,7 +113,8 @@ def _apply(row: Row, entry: Entry, join: Join, findings: Findings) -> None:
 def _best_join(sheet: File, rows: list[Row], entries: Sequence[Entry]) -> Join:
     kinds = _names(entries)
     in_paths = [kind for kind in kinds if kind not in (PATIENT_ID, ACCESSION)]
-    allowed = {"accession": [ACCESSION, *in_paths], "dicom": [PATIENT_ID], "folder": in_paths}
+    of_scans = [ACCESSION, *in_paths]
+    allowed = {"accession": of_scans, "scan": of_scans, "dicom": [PATIENT_ID], "folder": in_paths}
     joins = [
         Join(column, kind, kinds[kind], by_id)
         for column in KEYS
@@ -102,12 +130,18 @@ def _best_join(sheet: File, rows: list[Row], entries: Sequence[Entry]) -> Join:
             f"{sheet}: no row matches a scan. The first row has {', '.join(typed) or 'no ID'}; the "
             f"first scan has {', '.join(found) or 'none'}. Use the same IDs in both."
         )
-    for rival in (j for j in joins if j.column == best.column and 2 * j.matched > best.matched):
+    for rival in (join for join in joins if 2 * join.matched > best.matched):
+        if rival.column == best.column:
+            cause = f"its IDs match both the {best.kind} and the {rival.kind}, which name"
+        elif {rival.column, best.column} == {"scan", "patient"}:
+            cause = "its columns `scan` and `patient` both match, but name"
+        else:
+            continue
         pairs = ((rival.rows_of(entry), best.rows_of(entry)) for entry in entries)
-        if any(theirs and ours and theirs is not ours for theirs, ours in pairs):
+        if any(theirs and ours and all(r not in theirs for r in ours) for theirs, ours in pairs):
             raise DataError(
-                f"{sheet}: its IDs match both the {best.kind} and the {rival.kind}, which name "
-                "different scans. Call the column `dicom id`, `accession` or `folder`."
+                f"{sheet}: {cause} different scans. "
+                "Call the right column `dicom id`, `accession` or `folder`."
             )
     return best
 

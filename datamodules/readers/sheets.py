@@ -23,8 +23,9 @@ COLUMNS = {
     "image": ("image", "(image|img|file|slice|volume|series|ct)?(file(name)?|path)|imagename|img"),
     "patient": (
         "patient",
-        "(patient|pat|subject|case)(id|no|nr|num|number|code)|subject|mrn|pid",
-        "case|id|studyid|imageid|name",
+        "(patient|pat|subject|participant|case)(u?id|no|nr|num|number|code)|subject|mrn|pid",
+        "case|participant|id|studyid|imageid",
+        "(patient)?name",
     ),
     "dicom": ("dicom(patient)?id",),
     "accession": ("acc(ession)?(id|no|nr|num|number)?",),
@@ -34,6 +35,7 @@ COLUMNS = {
         "label",
         "labels|class|diagnos(is|e)|dx|target|(is|has)?covid(19)?(status|label|result|positive)?"
         "|(rt)?pcr(result)?",
+        "(final|covid(19)?)diagnosis|(covid(19)?|sarscov2)(rt)?pcr(result)?",
         "category|finding|result|status|group",
     ),
     "site": ("site", "(site|hospital|cent(re|er)|institution|scanner|domain)(id|name)?"),
@@ -92,7 +94,7 @@ def _table(file: File) -> tuple[Grid, int]:
         content = file.read()
         is_workbook = content.startswith(b"PK\x03\x04")
         grids = _worksheets(content) if is_workbook else _delimited(content)
-    except (ValueError, KeyError, SyntaxError, csv.Error, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, KeyError, SyntaxError, csv.Error, zipfile.BadZipFile) as error:
         raise DataError(f"{file}: cannot be read: {error}. Save it as xlsx or CSV.") from error
     headers = {
         (name, top): len(known)
@@ -165,6 +167,10 @@ def _heading(cell: str) -> tuple[str, int] | None:
 
 def _columns(headings: Sequence[str], where: str) -> dict[str, int]:
     found = sorted((known, at) for at, cell in enumerate(headings) if (known := _heading(cell)))
+    if any(name == "image" for (name, _), _ in found):
+        # Beside an image, `id` or `name` is as likely the row's as the patient's.
+        vague = ("id", "imageid", "name")
+        found = [(known, at) for known, at in found if words.word(headings[at]) not in vague]
     columns: dict[str, int] = {}
     for (name, rank), at in found:
         first = columns.setdefault(name, at)
@@ -173,9 +179,4 @@ def _columns(headings: Sequence[str], where: str) -> dict[str, int]:
                 f'{where}: "{headings[first]}" and "{headings[at]}" could both be the {name}. '
                 f"Give the name `{name}` to the right one alone."
             )
-    # Beside an image, `id` or `name` is as likely the row's as the patient's.
-    if "image" in columns and "patient" in columns:
-        heading = headings[columns["patient"]]
-        if words.word(heading) in ("id", "imageid", "name"):
-            del columns["patient"]
     return columns
