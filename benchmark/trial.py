@@ -91,7 +91,7 @@ class Trial:
         return self.method.seconds(self.cohort, self.folds[0])
 
     def run(self, weights_folder: Path | None = None) -> Record:
-        """Fit and test; with a folder, also save the fitted method there."""
+        """Fit and test; a given folder is replaced by one that holds the fitted method."""
         method = copy.copy(self.method)
         started = time.perf_counter()
         fitted = method.fit(self.cohort, self.folds[0], self.training_seed)

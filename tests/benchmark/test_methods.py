@@ -38,7 +38,7 @@ def test_every_method_trains_and_once_saved_predicts_the_same_in_any_order(
     """Pretrained weights are out of reach here, so those methods start from random ones."""
     size = 64 if suite == "nia" else 32
     method = method_of(suite, name, steps=2, batch_size=2, pixels=size, weights="none")
-    protocol = make_protocol(SUITES[suite], SUITES[suite].layers("smoke", "phantom"), [])
+    protocol = make_protocol(SUITES[suite], SUITES[suite].layers("smoke", "phantom"), {})
     cohort, (fold, *_), _ = protocol.experiments(phantom)[-1]
     fold = replace(fold, test=fold.test[::3])
     record = Trial(method, cohort, (fold,), seed=0).run(tmp_path)
