@@ -103,6 +103,11 @@ def wait_for(condition):
         time.sleep(0.02)
 
 
+def heed_ctrl_c():
+    """A shell starts background jobs with SIGINT ignored, and their children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def workers_of(process):
     children = psutil.Process(process.pid).children()
     return [child for child in children if "resource_tracker" not in " ".join(child.cmdline())]
@@ -129,7 +134,7 @@ def test_an_interrupted_run_on_one_worker_resumes_to_the_same_predictions(
         tmp_path,
     ]
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, preexec_fn=heed_ctrl_c
     ) as process:
         wait_for(lambda: list(tmp_path.glob("trials/[!.]*.json")))
         (worker,) = workers_of(process)
