@@ -104,7 +104,7 @@ class Entrants:
         except NotDownloadedError:
             weights = "to be downloaded"
         except WeightsError as error:
-            return contender.with_row(left_out="its weights could not be had.", remedy=str(error))
+            return contender.with_row(left_out="no pretrained weights.", remedy=f"Cause: {error}")
         return contender.with_row(weights=weights, pretraining=method.pretraining)
 
 

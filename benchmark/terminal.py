@@ -23,7 +23,7 @@ BEATEN = "! "
 
 def show_plan(plan: Plan, pending: Sequence[Trial]) -> None:
     say = console.print
-    if not plan.request.data:
+    if any(planned.board.origin == "phantom" for planned in plan.boards):
         say(PHANTOM_WARNING, style="yellow")
     say(f"Budget {plan.budget}, split {plan.request.split}, {plan.hardware}, into {plan.out}")
     _show_audits(plan.boards)

@@ -89,7 +89,7 @@ def test_weights_out_of_reach_leave_their_row_out_and_the_others_run(one_site, m
 
     monkeypatch.setattr(chexnet, "published_file", gone)
     planned = plan(suite="chexnet", data=one_site).boards[0]
-    assert planned.board.rows["densenet121-chestxray14"].remedy == "gone; fetch them by hand"
+    assert planned.board.rows["densenet121-chestxray14"].remedy == "Cause: gone; fetch them by hand"
     assert "densenet121-chestxray14" not in planned.trials
     assert "densenet121-scratch" in planned.trials
 
