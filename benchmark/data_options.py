@@ -1,12 +1,12 @@
 """The options by which commands are told how to read a user's data."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from .errors import InputError
-from .request import Request
 
 if TYPE_CHECKING:
     from ..datamodules.readers.options import Options
@@ -26,20 +26,26 @@ Slices = Annotated[
 ]
 
 
-def reading_options(request: Request) -> "Options":
-    from ..datamodules import window
+def reading_options(
+    labels: Labels,
+    positive: Sequence[str] | None,
+    negative: Sequence[str] | None,
+    window: Window,
+    slices: Slices,
+) -> "Options":
     from ..datamodules.readers.options import Options
+    from ..datamodules.window import Window as CTWindow
 
-    chosen = window.Window(*map(float, request.window or window.Window()))
+    chosen = CTWindow(*map(float, window or CTWindow()))
     if not (1 <= chosen.width <= 10_000 and abs(chosen.level) <= 5000):
         raise InputError(
             f"--window {chosen.width:g} {chosen.level:g} is no CT window. "
             "Give the width, then the level, as in --window 1500 -500."
         )
     return Options(
-        labels=request.labels,
-        positive=request.positive,
-        negative=request.negative,
+        labels=labels,
+        positive=positive or (),
+        negative=negative or (),
         window=chosen,
-        slices=Options.slices if request.slices is None else request.slices,
+        slices=Options.slices if slices is None else slices,
     )

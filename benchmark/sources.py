@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from ..datamodules.audit.screening import screen
 from ..datamodules.cohort import Cohort
@@ -12,6 +13,7 @@ from ..datamodules.external import external_cohort
 from ..datamodules.phantom.cohort import phantom_cohort
 from ..datamodules.protocols import Experiment, Protocol
 from ..datamodules.readers.layouts import read_cohorts
+from ..datamodules.readers.options import Options
 from .data_options import reading_options
 from .errors import InputError
 from .request import Request
@@ -67,10 +69,16 @@ class Sources:
         return chosen or [[cohort] for cohort in self.cohorts]
 
 
+def _options(request: Request, labels: Path | None) -> Options:
+    return reading_options(
+        labels, request.positive, request.negative, request.window, request.slices
+    )
+
+
 def _read(request: Request) -> list[Cohort]:
     if not request.data and (request.labels or request.test_data):
         raise InputError("--labels and --test-data need --data. Name the scans to train on.")
-    options = reading_options(request)
+    options = _options(request, request.labels)
     cohorts = [cohort for path in request.data for cohort in read_cohorts(path, options)]
     if request.labels and all(cohort.origin == "public" for cohort in cohorts):
         raise InputError("The public sets have labels of their own. Leave out --labels.")
@@ -79,8 +87,7 @@ def _read(request: Request) -> list[Cohort]:
 
 def _read_external(request: Request) -> list[Cohort]:
     if request.test_data:
-        options = replace(reading_options(request), labels=request.test_labels)
-        return read_cohorts(request.test_data, options)
+        return read_cohorts(request.test_data, _options(request, request.test_labels))
     if request.test_labels:
         raise InputError("--test-labels needs --test-data. Name the scans to test on.")
     return []

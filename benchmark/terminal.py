@@ -45,6 +45,9 @@ def show_plan(plan: Plan, pending: Sequence[Trial]) -> None:
         say(f"{len(pending)} trials, {plan.workers} at a time: roughly {estimate}.", style="bold")
     else:
         say("Every trial is already finished.", style="bold")
+    if plan.request.data:
+        for note in dict.fromkeys(note for planned in plan.boards for note in planned.board.notes):
+            say(note, style="yellow")
 
 
 def _show_audits(boards: Sequence[PlannedBoard]) -> None:

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from ..data_options import Labels, Negative, Positive, Slices, Window, reading_options
-from ..request import Request
 
 MOST_SETS = 10
 
@@ -29,14 +28,8 @@ def audit_data(
     from ...datamodules.readers.layouts import read_cohorts
     from ..printing import console, show_finding
 
-    request = Request(
-        labels=labels,
-        positive=positive or (),
-        negative=negative or (),
-        window=window,
-        slices=slices,
-    )
-    audits = [(cohort, audit(cohort)) for cohort in read_cohorts(path, reading_options(request))]
+    options = reading_options(labels, positive, negative, window, slices)
+    audits = [(cohort, audit(cohort)) for cohort in read_cohorts(path, options)]
     if as_json:
         listed = [
             {

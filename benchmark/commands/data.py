@@ -2,16 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer, echo
 
 from ..data_options import Labels, Negative, Positive, Slices, Window, reading_options
 from ..errors import InputError
-from ..request import Request
-
-if TYPE_CHECKING:
-    from ...datamodules.readers.layouts import Reading
 
 Data = Annotated[Path, Argument(help="A folder, a zip or a manifest.")]
 Out = Annotated[Path, Argument(help="A new or empty folder.")]
@@ -36,11 +32,12 @@ def inspect(
 ) -> None:
     """Show what was understood and what was left out, and draw a contact sheet."""
     from ...datamodules.contact_sheet import write_contact_sheet
+    from ...datamodules.readers.layouts import read
     from ..inspection import inspection, inspection_lines
 
     if contact_sheet:
         _refuse_inside(contact_sheet, path)
-    readings = _read(path, labels, positive, negative, window, slices)
+    readings = read(path, reading_options(labels, positive, negative, window, slices))
     sheet = write_contact_sheet([reading.cohort for reading in readings], contact_sheet)
     found = inspection(readings) | {"contact_sheet": str(sheet)}
     lines = [*inspection_lines(found), f"\nCheck that these are upright chests: {sheet}"]
@@ -59,10 +56,11 @@ def convert(
 ) -> None:
     """Write the slices that a run would use as upright PNGs, with a manifest.csv."""
     from ...datamodules.conversion import write_cohort
+    from ...datamodules.readers.layouts import read
 
     _refuse_to_overwrite(out)
     _refuse_inside(out, path)
-    readings = _read(path, labels, positive, negative, window, slices)
+    readings = read(path, reading_options(labels, positive, negative, window, slices))
     for cohort, _ in readings:
         folder = out / cohort.name if len(readings) > 1 else out
         write_cohort(cohort, folder)
@@ -105,26 +103,6 @@ def fetch(
             failures.append(str(error))
     if failures:
         raise DataError("\n\n".join(failures))
-
-
-def _read(
-    path: Path,
-    labels: Labels,
-    positive: Positive,
-    negative: Negative,
-    window: Window,
-    slices: Slices,
-) -> "list[Reading]":
-    from ...datamodules.readers.layouts import read
-
-    request = Request(
-        labels=labels,
-        positive=positive or (),
-        negative=negative or (),
-        window=window,
-        slices=slices,
-    )
-    return read(path, reading_options(request))
 
 
 def _refuse_inside(out: Path, path: Path) -> None:

@@ -77,9 +77,6 @@ def run(
     plan = make_plan(request)
     pending = pending_trials(plan)
     terminal.show_plan(plan, pending)
-    notes = [note for planned in plan.boards for note in planned.board.notes]
-    for note in dict.fromkeys(notes if data else ()):
-        typer.secho(note, fg="yellow")
     if dry_run:
         return
     try:
