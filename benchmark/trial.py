@@ -2,7 +2,6 @@
 
 import copy
 import shutil
-import time
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -93,18 +92,18 @@ class Trial:
     def run(self, weights_folder: Path | None = None) -> Record:
         """Fit and test; a given folder is replaced by one that holds the fitted method."""
         method = copy.copy(self.method)
-        started = time.perf_counter()
+        started = method.runtime.clock()
         fitted = method.fit(self.cohort, self.folds[0], self.training_seed)
-        seconds = time.perf_counter() - started
+        seconds = method.runtime.clock() - started
         tested = [self._test(method, fold) for fold in self.folds]
         if weights_folder:
             _save(method, weights_folder)
         return Record(fitted=fitted, training_seconds=seconds, tested=tested)
 
     def _test(self, method: Method[Any], fold: Fold) -> Tested:
-        started = time.perf_counter()
+        started = method.runtime.clock()
         scores, features, boxes = method.predict(self.cohort, fold.test)
-        seconds = time.perf_counter() - started
+        seconds = method.runtime.clock() - started
         sample = fold.test[:TIMED_SLICES]
         seconds += method.uncached_seconds(self.cohort, sample) * len(fold.test) / len(sample)
         if not np.isfinite(scores).all():

@@ -1,5 +1,6 @@
 """The interface between the runner and a method."""
 
+import time
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar, Generic, Literal, NamedTuple, TypeVar
@@ -20,6 +21,11 @@ class Runtime(NamedTuple):
     device: Literal["cpu", "cuda"] = "cpu"
     bf16: bool = False
     threads: int = 1
+
+    def clock(self) -> float:
+        """Return seconds. One thread's own processor time leaves out what else the machine runs."""
+        alone = self.device == "cpu" and self.threads == 1
+        return time.thread_time() if alone else time.perf_counter()
 
 
 class Fitted(BaseModel, frozen=True):

@@ -74,7 +74,8 @@ class LinearProbe(ScikitMethod[Settings]):
 
     def uncached_seconds(self, cohort: Cohort, rows: Rows) -> float:
         pixels = cohort.pixels(Framing(self.settings.pixels))[rows]
-        return min(timeit.repeat(lambda: self._extract(pixels), number=1, repeat=2))
+        clock = self.runtime.clock
+        return min(timeit.repeat(lambda: self._extract(pixels), timer=clock, number=1, repeat=2))
 
     def _extract(self, pixels: cache.Pixels) -> NDArray[np.float32]:
         device = self.runtime.device
