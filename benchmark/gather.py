@@ -11,9 +11,9 @@ from ..datamodules.cohort import Cohort
 from ..datamodules.folds import Fold
 from ..reports.manifest import Board, Cost, Row
 from ..reports.tables import BOARD, Tables, as_text
+from .record import Record, Tested
 from .run_folder import RunFolder
 from .site_classifier import probed_rows
-from .trial import Record, Tested
 
 
 def gather(folder: RunFolder, board: Board) -> tuple[Board, Tables]:

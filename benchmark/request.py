@@ -28,6 +28,8 @@ class Request:
     budget: Budget | None = None
     split: Split = "patient"
     methods: Sequence[str] = ()
+    models: Sequence[str] = ()
+    """Each as `--model` takes it."""
     overrides: Sequence[str] = ()
     """Each as `--set` takes it: `[method.]key=value`."""
     seed: int = 0
@@ -36,4 +38,8 @@ class Request:
     workers: int | None = None
     threads: int = 1
     keep_weights: bool = False
+    ray: str | None = None
+    shard: str | None = None
+    """As `--shard` takes it: `I/N`."""
+    wandb: bool = False
     dry_run: bool = False

@@ -13,8 +13,8 @@ from ..reports.manifest import FORMAT, Manifest
 from ..reports.tables import FILES
 from .errors import InputError
 from .layout import Layout
+from .record import Record
 from .stored import read_stored
-from .trial import Record
 
 REPORTS = (*FILES, "audit.csv", "leaderboard.html")
 

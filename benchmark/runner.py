@@ -1,41 +1,20 @@
-"""Carrying out a plan, and turning a run folder's trials into its tables and leaderboard."""
+"""Carrying out a plan."""
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
-import pandas as pd
-
-from ..reports.claims import judge_claims
-from ..reports.leaderboard import render_leaderboard
 from ..reports.manifest import Manifest
-from ..reports.scoring import score_board
-from ..reports.tables import Tables
 from .errors import InputError
 from .fingerprint import library_versions
-from .gather import audit_csv, gather
 from .plan import Plan
+from .record import Record
+from .reporting import Outcome, publish
 from .run_folder import RunFolder
-from .trial import Record, Trial
+from .trial import Trial
 from .workers import run_trials
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """All that a run folder holds."""
-
-    path: Path
-    manifest: Manifest
-    tables: Tables
-    trained: int = 0
-    failures: dict[str, BaseException] = field(default_factory=dict)
-    """By trial ID."""
-
-    @property
-    def results(self) -> pd.DataFrame:
-        return self.tables.results
 
 
 def pending_trials(plan: Plan) -> list[Trial]:
@@ -76,17 +55,8 @@ def execute(
                 else:
                     failures[trial.id] = result
                 on_finish(trial, result)
-        outcome = _publish(folder, manifest)
+        outcome = publish(folder, manifest)
     return replace(outcome, trained=len(trials) - len(failures), failures=failures)
-
-
-def report(path: Path) -> Outcome:
-    """Rebuild a run folder's tables and leaderboard from its saved trials."""
-    folder = RunFolder(path)
-    if not (path / "run.json").exists() or not (manifest := folder.manifest()):
-        raise InputError(f"{path}: has no run.json. Name a folder that `covbench run` wrote.")
-    with folder.locked():
-        return _publish(folder, manifest)
 
 
 def _stored_manifest(plan: Plan, folder: RunFolder) -> Manifest:
@@ -98,17 +68,3 @@ def _stored_manifest(plan: Plan, folder: RunFolder) -> Manifest:
         )
     versions = {"covbench": metadata.version("covbench"), **library_versions()}
     return stored.model_copy(update={"versions": versions})
-
-
-def _publish(folder: RunFolder, manifest: Manifest) -> Outcome:
-    gathered = [gather(folder, board) for board in manifest.boards]
-    manifest = manifest.updated([board for board, _ in gathered])
-    tables = Tables.concat(
-        [judge_claims(board, score_board(board, tables)) for board, tables in gathered]
-    )
-    folder.write_manifest(manifest)
-    for name, text in tables.as_csv():
-        folder.write(name, text)
-    folder.write("audit.csv", audit_csv(folder, manifest.boards))
-    folder.write("leaderboard.html", render_leaderboard(manifest, tables))
-    return Outcome(folder.path, manifest, tables)

@@ -1,7 +1,6 @@
 """How well a linear classifier tells sites apart in a method's features."""
 
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,18 +10,9 @@ from sklearn.preprocessing import StandardScaler
 
 from ..datamodules.cohort import Cohort, Rows
 from ..datamodules.folds import Fold
+from .record import SiteGuess
 
 TRAINING_SLICES = 300
-
-
-class SiteGuess(NamedTuple):
-    """A held-out guess between a slice's own site and another."""
-
-    position: int
-    """The slice's place in `probed_rows`."""
-    other_site: str
-    score: float
-    """The probability given to its own site."""
 
 
 def probed_rows(cohort: Cohort, fold: Fold) -> Rows:

@@ -14,8 +14,9 @@ from ..reports.manifest import Board
 from ..reports.standings import PHANTOM_WARNING, Ranking, standings
 from .plan import Plan, PlannedBoard
 from .printing import console, show_finding
-from .runner import Outcome
-from .trial import Record, Trial
+from .record import Record
+from .reporting import Outcome
+from .trial import Trial
 
 START_UP_SECONDS = 15
 BEATEN = "! "

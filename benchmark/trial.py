@@ -8,33 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 
 from ..datamodules.cache import digest
 from ..datamodules.cohort import Cohort
 from ..datamodules.folds import Fold
 from .fingerprint import code_digest, library_versions
-from .methods.base import Fitted, Method
-from .site_classifier import SiteGuess, guess_sites, probed_rows
+from .methods.base import Method
+from .record import Record, Tested
+from .site_classifier import guess_sites, probed_rows
 
 TIMED_SLICES = 4
-
-
-class Tested(BaseModel, frozen=True):
-    """Outputs on one fold, in the order of its test rows."""
-
-    scores: list[float]
-    boxes: list[list[list[float]]] | None = None
-    site_guesses: list[SiteGuess] = []
-    seconds: float
-
-
-class Record(BaseModel, frozen=True):
-    """All that is kept of a trial."""
-
-    fitted: Fitted
-    training_seconds: float
-    tested: list[Tested]
 
 
 def _save(method: Method[Any], folder: Path) -> None:

@@ -16,7 +16,8 @@ import loky
 import psutil
 
 from .hardware import Hardware
-from .trial import Record, Trial
+from .record import Record
+from .trial import Trial
 
 
 def run_trials(

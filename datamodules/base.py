@@ -41,13 +41,16 @@ class Batches:
     """Batches made on demand. Whole batches are augmented on the device, so no loader workers."""
 
     make: Callable[[int], Any]
-    numbers: Callable[[], range]
+    count: int
+    done: Callable[[], int] = lambda: 0
+    """How many were served already: in earlier epochs, or before a checkpoint."""
 
     def __len__(self) -> int:
-        return len(self.numbers())
+        return self.count
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self.make, self.numbers())
+        done = self.done()
+        yield from map(self.make, range(done, (done // self.count + 1) * self.count))
 
 
 class FoldDataModule(LightningDataModule, ABC, Generic[Settings]):
@@ -110,14 +113,13 @@ class FoldDataModule(LightningDataModule, ABC, Generic[Settings]):
 
     def evaluation_batches(self, rows: Rows) -> Batches:
         chunks = self.chunks(rows)
-        return Batches(lambda i: self.evaluation_batch(chunks[i]), lambda: range(len(chunks)))
+        return Batches(lambda i: self.evaluation_batch(chunks[i]), len(chunks))
 
     def train_dataloader(self) -> Batches:
-        def steps_of_this_epoch() -> range:
-            first = self.steps * (self.trainer.current_epoch if self.trainer else 0)
-            return range(first, first + self.steps)
+        def done() -> int:
+            return self.trainer.fit_loop.total_batch_idx + 1 if self.trainer else 0
 
-        return Batches(self.training_batch, steps_of_this_epoch)
+        return Batches(self.training_batch, self.steps, done)
 
     def val_dataloader(self) -> Batches | list[Batches]:
         return self.evaluation_batches(self.fold.val) if len(self.fold.val) else []

@@ -11,6 +11,6 @@ app = Typer()
 @app.command()
 def report(run: Annotated[Path, Argument(help="A run folder.")]) -> None:
     """Rebuild a run's tables and leaderboard from its saved trials."""
-    from .. import runner, terminal
+    from .. import reporting, terminal
 
-    terminal.show_outcome(runner.report(run))
+    terminal.show_outcome(reporting.report(run))

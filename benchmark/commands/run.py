@@ -35,6 +35,10 @@ def run(
     ] = None,
     split: Annotated[Split, Option(help="Keep patients whole, or as the paper did.")] = "patient",
     methods: Annotated[str, Option(help="Names separated by commas, or `all`.")] = "",
+    models: Annotated[
+        list[str] | None,
+        Option("--model", help="timm:NAME, probe:NAME or FILE.py:NAME to add; repeatable."),
+    ] = None,
     overrides: Annotated[
         list[str] | None, Option("--set", help="KEY=VALUE or METHOD.KEY=VALUE; repeatable.")
     ] = None,
@@ -44,6 +48,13 @@ def run(
     workers: Annotated[int | None, Option(min=1, help="Trials at once.")] = None,
     threads: Annotated[int, Option(min=1, help="Threads in each trial. Changes results.")] = 1,
     keep_weights: Annotated[bool, Option("--keep-weights", help="Save each trial's.")] = False,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the trials on this Ray cluster.")
+    ] = None,
+    shard: Annotated[
+        str | None, Option(metavar="I/N", help="Run only part I of N, counted from 1.")
+    ] = None,
+    wandb: Annotated[bool, Option("--wandb", help="Log to Weights & Biases.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the plan; train nothing.")] = False,
 ) -> None:
     """Train and score the methods of a suite, and write a leaderboard."""
@@ -65,6 +76,7 @@ def run(
         budget=budget,
         split=split,
         methods=methods.replace(",", " ").split(),
+        models=models or (),
         overrides=overrides or (),
         seed=seed,
         device=device,
@@ -72,6 +84,9 @@ def run(
         workers=workers,
         threads=threads,
         keep_weights=keep_weights,
+        ray=ray,
+        shard=shard,
+        wandb=wandb,
         dry_run=dry_run,
     )
     plan = make_plan(request)

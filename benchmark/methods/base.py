@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from ...datamodules.cohort import Cohort, Rows
 from ...datamodules.folds import Fold
+from ..record import Fitted
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
@@ -26,15 +27,6 @@ class Runtime(NamedTuple):
         """Return seconds. One thread's own processor time leaves out what else the machine runs."""
         alone = self.device == "cpu" and self.threads == 1
         return time.thread_time() if alone else time.perf_counter()
-
-
-class Fitted(BaseModel, frozen=True):
-    """What training did."""
-
-    steps: int = 0
-    parameters: int = 0
-    curve: list[float] = []
-    """The mean loss over equal stretches of training."""
 
 
 class Prediction(NamedTuple):

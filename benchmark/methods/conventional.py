@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 from ...datamodules.cohort import Cohort, Rows
 from ...datamodules.folds import Fold
 from ...datamodules.framing import Framing
-from .base import Fitted
+from ..record import Fitted
 from .scikit import ScikitMethod, thinned
 
 

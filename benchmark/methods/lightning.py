@@ -15,7 +15,8 @@ from torch import Tensor
 from ...datamodules.base import FoldDataModule
 from ...datamodules.cohort import Cohort, Rows
 from ...datamodules.folds import Fold
-from .base import Fitted, Method, Prediction, Runtime, Settings
+from ..record import Fitted
+from .base import Method, Prediction, Runtime, Settings
 
 CURVE_POINTS = 50
 

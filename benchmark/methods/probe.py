@@ -24,7 +24,8 @@ from ...datamodules.framing import Framing
 from ...lightning_modules.frozen import FrozenBackbone
 from ...lightning_modules.weights import Backbone, imagenet_file
 from ..fingerprint import code_digest, library_versions
-from .base import Fitted, Prediction
+from ..record import Fitted
+from .base import Prediction
 from .scikit import ScikitMethod
 
 FILE = "backbone.safetensors"

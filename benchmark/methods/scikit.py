@@ -14,7 +14,8 @@ from sklearn.utils import resample
 from ...datamodules.cache import Pixels, load
 from ...datamodules.cohort import Cohort, Rows
 from ...datamodules.folds import Fold
-from .base import Fitted, Method, Prediction, Settings
+from ..record import Fitted
+from .base import Method, Prediction, Settings
 
 FILE = "estimator.skops"
 

@@ -23,7 +23,7 @@ from ...lightning_modules.seven_layer.machines import (
     Machine,
     RadialBasisNetwork,
 )
-from .base import Fitted
+from ..record import Fitted
 from .scikit import ScikitMethod, described, thinned
 
 

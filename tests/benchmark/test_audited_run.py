@@ -10,9 +10,8 @@ from typer.testing import CliRunner
 
 from covbench.benchmark import Request, execute, make_plan, report, runner, terminal
 from covbench.benchmark.cli import app
-from covbench.benchmark.methods.base import Fitted
-from covbench.benchmark.trial import Record
-from covbench.benchmark.trial import Tested as Outputs
+from covbench.benchmark.record import Fitted, Record
+from covbench.benchmark.record import Tested as Outputs
 from covbench.datamodules import cache
 
 ORIGINAL, COPY = "non-COVID/Non-Covid (1).png", "COVID/=secret [red].png"
