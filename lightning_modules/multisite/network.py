@@ -1,7 +1,7 @@
 """COVID-Net, redesigned or without its norms. Shapes are for 224 px and the paper's width of 64."""
 
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -35,16 +35,36 @@ class GreyStem(nn.Conv2d):
         return F.conv2d(input, weight, self.bias, self.stride, self.padding)
 
 
-def pepx(inputs: int, outputs: int) -> nn.Sequential:
+class PEPX(nn.Sequential):
     """Projection, expansion, depthwise convolution, projection, extension; no activations."""
-    narrow, wide = inputs // 2, 3 * inputs // 4
-    return nn.Sequential(
-        nn.Conv2d(inputs, narrow, 1),
-        nn.Conv2d(narrow, wide, 1),
-        nn.Conv2d(wide, wide, 3, padding=1, groups=wide),
-        nn.Conv2d(wide, narrow, 1),
-        nn.Conv2d(narrow, outputs, 1),
-    )
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        narrow, wide = inputs // 2, 3 * inputs // 4
+        super().__init__(
+            nn.Conv2d(inputs, narrow, 1),
+            nn.Conv2d(narrow, wide, 1),
+            nn.Conv2d(wide, wide, 3, padding=1, groups=wide),
+            nn.Conv2d(wide, narrow, 1),
+            nn.Conv2d(narrow, outputs, 1),
+        )
+
+    def forward(self, input: Tensor) -> Tensor:
+        project, expand, depthwise, reproject, extend = self
+        return _pointwise_pair(
+            depthwise(_pointwise_pair(input, project, expand)), reproject, extend
+        )
+
+
+def _pointwise_pair(maps: Tensor, first: Any, second: Any) -> Tensor:
+    """Apply two 1 x 1 convolutions as matrix products; as a single one where that is less work."""
+    places = maps.permute(0, 2, 3, 1)
+    inner, outer = first.weight.flatten(1), second.weight.flatten(1)
+    count, (middle, inputs), outputs = places.shape[:3].numel(), inner.shape, len(outer)
+    if first.training and inputs * outputs * (count + middle) < count * middle * (inputs + outputs):
+        places = F.linear(places, outer @ inner, F.linear(first.bias, outer, second.bias))
+    else:
+        places = F.linear(F.linear(places, inner, first.bias), outer, second.bias)
+    return places.permute(0, 3, 1, 2)
 
 
 class Stage(nn.Module):
@@ -54,15 +74,15 @@ class Stage(nn.Module):
         super().__init__()
         inputs, outputs = upper.layer.in_channels, upper.layer.out_channels
         self.upper = upper
-        self.blocks = nn.ModuleList(pepx(outputs if n else inputs, outputs) for n in range(blocks))
-        self.pool = nn.MaxPool2d(2) if pool else nn.Identity()
+        self.blocks = nn.ModuleList(PEPX(outputs if n else inputs, outputs) for n in range(blocks))
+        self.pool = pool
 
     def forward(
         self, parts: list[Tensor], total: Tensor, sites: Sites
     ) -> tuple[list[Tensor], Tensor]:
         """Take the last stage's upper layer and blocks with their sum, and return this one's."""
-        total = self.pool(self.upper(total, sites))
-        entry = reduce(torch.add, map(self.pool, parts))
+        total = self.upper(total, sites, self.pool)
+        entry = reduce(torch.add, [F.max_pool2d(part, 2) for part in parts] if self.pool else parts)
         parts = [total]
         for number, block in enumerate(self.blocks):
             parts.append(block(total if number else entry))
@@ -89,7 +109,7 @@ class CovidNet(nn.Module):
             self.apply(_glorot)
 
     def forward(self, images: Tensor, sites: Sites) -> Outputs:
-        total = F.max_pool2d(self.stem((images - 0.5) * 4, sites), 2)
+        total = self.stem((images - 0.5) * 4, sites, pool=True)
         parts = [total]
         for stage in self.stages:
             parts, total = stage(parts, total, sites)

@@ -49,7 +49,7 @@ class _StochasticPooling(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, activations: Tensor) -> Tensor:
-        _, winners = F.max_pool2d(activations * _speeds(activations), 2, return_indices=True)
+        _, winners = F.max_pool2d(activations * speeds(activations), 2, return_indices=True)
         ctx.save_for_backward(activations, winners)
         # Gathered as (N, positions, C), which is how channels-last memory lies.
         drawn = activations.flatten(2).mT.gather(1, winners.flatten(2).mT)
@@ -63,7 +63,7 @@ class _StochasticPooling(torch.autograd.Function):
         )
 
 
-def _speeds(like: Tensor) -> Tensor:
+def speeds(like: Tensor) -> Tensor:
     """Return 1 / E for each activation: a randomly placed view of a bank, so one draw in all."""
     count, channels, _, width = like.shape
     bank = _bank(BANK_OFFSETS + BANK_STRIDE * count + like[0].numel(), like.dtype, like.device)
