@@ -1,5 +1,7 @@
 """The `covbench` command."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -9,6 +11,7 @@ import typer
 from ..datamodules.errors import DataError
 from . import commands
 from .errors import InputError
+from .process import collect_rarely
 
 BAD_INPUT = 2
 
@@ -24,6 +27,8 @@ for found in pkgutil.iter_modules(commands.__path__):
 
 def main() -> None:
     """Run the command line. Expected errors end it with a message and no traceback."""
+    collect_rarely()
+    atexit.register(gc.freeze)  # Or a last pass over the libraries delays the exit by a second.
     try:
         app()
     except (InputError, DataError, OSError) as error:

@@ -22,25 +22,42 @@ class Hardware:
     """The devices of a run, all of one kind."""
 
     runtime: Runtime
-    gpus: tuple[int, ...]
+    processor: str
+    cores: int
+    memory: int
+    """Bytes that are free."""
+    gpus: tuple[int, ...] = ()
+    gpu_memory: int = 0
+    """Bytes of the smallest GPU."""
 
     @classmethod
     def choose(cls, request: Request) -> "Hardware":
-        gpus = _gpus(request.device)
+        if request.ray is not None:
+            from .cluster.connection import cluster_hardware
+
+            return cluster_hardware(request)
+        gpus, cores = _gpus(request.device), loky.cpu_count()
         native = _has_native_bf16(gpus)
         bf16 = native if request.precision == "auto" else request.precision == "bf16"
-        return cls(Runtime("cuda" if gpus else "cpu", bf16, request.threads), gpus)
+        cards = [torch.cuda.get_device_properties(gpu) for gpu in gpus]
+        return cls(
+            Runtime("cuda" if gpus else "cpu", bf16, request.threads),
+            f"{len(cards)} x {cards[0].name}" if cards else f"{cores} {platform.machine()} cores",
+            cores,
+            psutil.virtual_memory().available,
+            gpus,
+            min((card.total_memory for card in cards), default=0),
+        )
 
     def workers(self, budget: Budget) -> int:
         """Return how many trials the cores and the memory carry at once."""
         heavy = budget == "paper"
         limits = [
-            loky.cpu_count() // self.runtime.threads,
-            psutil.virtual_memory().available // ((10 if heavy and not self.gpus else 3) * GIB),
+            self.cores // self.runtime.threads,
+            self.memory // ((10 if heavy and not self.gpus else 3) * GIB),
         ]
         if self.gpus:
-            memory = min(torch.cuda.get_device_properties(gpu).total_memory for gpu in self.gpus)
-            share = min(WORKERS_A_GPU, max(1, memory // ((8 if heavy else 3) * GIB)))
+            share = min(WORKERS_A_GPU, max(1, self.gpu_memory // ((8 if heavy else 3) * GIB)))
             limits.append(share * len(self.gpus))
         return max(1, int(min(limits)))
 
@@ -49,10 +66,7 @@ class Hardware:
         return min(workers, 3 * len(self.gpus)) if self.gpus else workers
 
     def __str__(self) -> str:
-        processor = f"{loky.cpu_count()} {platform.machine()} cores"
-        if self.gpus:
-            processor = f"{len(self.gpus)} x {torch.cuda.get_device_name(self.gpus[0])}"
-        return f"{processor}, {'bf16' if self.runtime.bf16 else 'fp32'}"
+        return f"{self.processor}, {'bf16' if self.runtime.bf16 else 'fp32'}"
 
 
 def _gpus(device: str) -> tuple[int, ...]:

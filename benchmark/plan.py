@@ -14,6 +14,7 @@ from .hardware import Hardware
 from .layout import Layout
 from .request import Budget, Request
 from .settings import make_protocol, protocol_overrides
+from .shards import Shard
 from .sources import Sources
 from .suite import SHORTCUTS, Suite, Values, load_suites
 from .trial import Trial
@@ -45,6 +46,7 @@ class Plan:
 
 def make_plan(request: Request) -> Plan:
     """Check the whole request, read its data, and list its trials."""
+    shard = Shard.parse(request.shard)
     suites, hardware = load_suites(request.suite), Hardware.choose(request)
     budget = request.budget or ("paper" if request.data and hardware.gpus else "quick")
     entrants = Entrants(request, suites, budget, hardware)
@@ -70,7 +72,7 @@ def make_plan(request: Request) -> Plan:
         }
         raise InputError("\n".join(["Nothing can run.", *sources.skipped, *left_out]))
     label = "+".join(path.resolve().name for path in request.data) or "phantom"
-    out = request.out or Path("runs", f"{label}-{budget}")
+    out = request.out or Path("runs", f"{label}-{budget}{shard.suffix}")
     workers = request.workers or hardware.workers(budget)
     return Plan(request, budget, out, hardware, workers, boards, sources.skipped + sources.unused())
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 
 class Fitted(BaseModel, frozen=True):
@@ -12,6 +12,8 @@ class Fitted(BaseModel, frozen=True):
     parameters: int = 0
     curve: list[float] = []
     """The mean loss over equal stretches of training."""
+    earlier_seconds: float = Field(default=0, exclude=True)
+    """Spent before the checkpoint that it went on from."""
 
 
 class SiteGuess(NamedTuple):

@@ -38,6 +38,7 @@ class Request:
     workers: int | None = None
     threads: int = 1
     keep_weights: bool = False
+    checkpoint_seconds: float = 120
     ray: str | None = None
     shard: str | None = None
     """As `--shard` takes it: `I/N`."""

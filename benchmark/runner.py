@@ -1,10 +1,10 @@
 """Carrying out a plan."""
 
-from collections.abc import Callable
+import errno
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from importlib import metadata
-from pathlib import Path
 
 from ..reports.manifest import Manifest
 from .errors import InputError
@@ -13,8 +13,14 @@ from .plan import Plan
 from .record import Record
 from .reporting import Outcome, publish
 from .run_folder import RunFolder
+from .shards import Shard
+from .storage import Storage
 from .trial import Trial
-from .workers import run_trials
+from .workers import Ended, run_trials
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+
+OnFinish = Callable[[Trial, Record | BaseException], None]
 
 
 def pending_trials(plan: Plan) -> list[Trial]:
@@ -27,36 +33,54 @@ def pending_trials(plan: Plan) -> list[Trial]:
         return not weights_missing and folder.record(trial.id) is not None
 
     trials = {t.id: t for board in plan.boards for each in board.trials.values() for t in each}
-    pending = [trial for trial in trials.values() if not finished(trial)]
-    return sorted(pending, key=lambda trial: -trial.expected_seconds)
+    in_order = sorted(trials.values(), key=lambda trial: -trial.expected_seconds)
+    return [trial for trial in Shard.parse(plan.request.shard).of(in_order) if not finished(trial)]
 
 
-def execute(
-    plan: Plan, on_finish: Callable[[Trial, Record | BaseException], None] = lambda *_: None
-) -> Outcome:
+def execute(plan: Plan, on_finish: OnFinish = lambda *_: None) -> Outcome:
     """Run the pending trials and report. A failed trial is listed and does not stop the rest."""
     folder = RunFolder(plan.out)
+    try:
+        with folder.locked():
+            return _execute(plan, folder, on_finish)
+    except OSError as error:
+        if error.errno not in DISK_FULL:
+            raise
+        raise InputError(
+            f"The disk of {plan.out}, or of the cache, is full. Finished trials are kept: "
+            "make room, and repeat the command to go on."
+        ) from error
 
-    def weights_folder(trial: Trial) -> Path | None:
-        return folder.weights_folder(trial.id) if plan.request.keep_weights else None
 
-    with folder.locked():
-        trials, failures = pending_trials(plan), {}
-        manifest = _stored_manifest(plan, folder).updated([each.board for each in plan.boards])
-        for planned in plan.boards:
-            folder.write_layout(planned.board.layout, planned.layout)
-        # First, so that no table outlives the `run.json` that it was made from.
-        folder.remove_reports()
-        folder.write_manifest(manifest)
-        with closing(run_trials(trials, plan.hardware, plan.workers, weights_folder)) as ended:
-            for trial, result in ended:
-                if isinstance(result, Record):
-                    folder.write_record(trial.id, result)
-                else:
-                    failures[trial.id] = result
-                on_finish(trial, result)
-        outcome = publish(folder, manifest)
+def _execute(plan: Plan, folder: RunFolder, on_finish: OnFinish) -> Outcome:
+    trials, failures = pending_trials(plan), {}
+    manifest = _stored_manifest(plan, folder).updated([each.board for each in plan.boards])
+    for planned in plan.boards:
+        folder.write_layout(planned.board.layout, planned.layout)
+    # First, so that no table outlives the `run.json` that it was made from.
+    folder.remove_reports()
+    folder.write_manifest(manifest)
+    storage = Storage(folder, plan.request.keep_weights, plan.request.checkpoint_seconds)
+    with closing(_started(plan, trials, storage)) as ended:
+        for trial, result in ended:
+            if isinstance(result, Record):
+                folder.write_record(trial.id, result)
+                storage.progress(trial).remove()
+            elif isinstance(result, OSError) and result.errno in DISK_FULL:
+                raise result
+            else:
+                failures[trial.id] = result
+            on_finish(trial, result)
+    outcome = publish(folder, manifest)
     return replace(outcome, trained=len(trials) - len(failures), failures=failures)
+
+
+def _started(plan: Plan, trials: Sequence[Trial], storage: Storage) -> Ended:
+    if plan.request.ray and trials:
+        from .cluster.dispatch import run_on_cluster
+
+        return run_on_cluster(trials, plan.hardware, plan.workers, storage, plan.request.ray)
+    return run_trials(trials, plan.hardware, plan.workers, storage)
 
 
 def _stored_manifest(plan: Plan, folder: RunFolder) -> Manifest:

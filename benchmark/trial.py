@@ -2,6 +2,8 @@
 
 import copy
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -12,6 +14,7 @@ import numpy as np
 from ..datamodules.cache import digest
 from ..datamodules.cohort import Cohort
 from ..datamodules.folds import Fold
+from .checkpoints import Checkpoints
 from .fingerprint import code_digest, library_versions
 from .methods.base import Method
 from .record import Record, Tested
@@ -20,11 +23,12 @@ from .site_classifier import guess_sites, probed_rows
 TIMED_SLICES = 4
 
 
-def _save(method: Method[Any], folder: Path) -> None:
-    """Make the folder appear whole or not at all."""
+@contextmanager
+def replacing_folder(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder that then appears under this name, whole or not at all."""
     scratch = folder.with_name(f".{folder.name}")
     scratch.mkdir(parents=True, exist_ok=True)
-    method.save(scratch)
+    yield scratch
     shutil.rmtree(folder, ignore_errors=True)
     scratch.rename(folder)
 
@@ -72,15 +76,19 @@ class Trial:
     def expected_seconds(self) -> float:
         return self.method.seconds(self.cohort, self.folds[0])
 
-    def run(self, weights_folder: Path | None = None) -> Record:
+    def run(
+        self, weights_folder: Path | None = None, checkpoints: Checkpoints | None = None
+    ) -> Record:
         """Fit and test; a given folder is replaced by one that holds the fitted method."""
         method = copy.copy(self.method)
+        method.checkpoints = checkpoints
         started = method.runtime.clock()
         fitted = method.fit(self.cohort, self.folds[0], self.training_seed)
-        seconds = method.runtime.clock() - started
+        seconds = fitted.earlier_seconds + method.runtime.clock() - started
         tested = [self._test(method, fold) for fold in self.folds]
         if weights_folder:
-            _save(method, weights_folder)
+            with replacing_folder(weights_folder) as scratch:
+                method.save(scratch)
         return Record(fitted=fitted, training_seconds=seconds, tested=tested)
 
     def _test(self, method: Method[Any], fold: Fold) -> Tested:

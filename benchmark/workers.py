@@ -2,73 +2,98 @@
 
 import logging
 import os
-import signal
-import threading
-import time
-import warnings
-from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections import Counter, deque
+from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from pathlib import Path
 from typing import Any
 
 import loky
-import psutil
 
+from . import process
 from .hardware import Hardware
 from .record import Record
+from .storage import Storage
 from .trial import Trial
+
+ATTEMPTS = 3
+"""How often a trial may lose its process before it counts as failed."""
+
+Ended = Generator[tuple[Trial, Record | BaseException]]
+"""Each trial with its record or its error, as it ends. Closing stops all workers."""
+
+log = logging.getLogger("covbench")
 
 
 def run_trials(
-    trials: Sequence[Trial],
-    hardware: Hardware,
-    workers: int,
-    weights_folder: Callable[[Trial], Path | None],
-) -> Generator[tuple[Trial, Record | BaseException]]:
-    """Yield each trial with its record or its error as it ends. Closing stops all workers."""
-    waiting = deque(trials)
-    pools = [_start(hardware, slot) for slot in range(min(workers, len(trials)))]
+    trials: Sequence[Trial], hardware: Hardware, workers: int, storage: Storage
+) -> Ended:
+    """Run trials in this machine's processes: fewer at once, each time that memory runs out."""
+    waiting, deaths = deque(trials), Counter[str]()
+    pools = {slot: _start(hardware, slot) for slot in range(min(workers, len(trials)))}
     running: dict[Future[Record], tuple[int, Trial]] = {}
 
-    def feed(slot: int) -> None:
-        if waiting:
-            trial = waiting.popleft()
-            running[pools[slot].submit(trial.run, weights_folder(trial))] = slot, trial
+    def feed() -> None:
+        for slot in pools.keys() - {slot for slot, _ in running.values()}:
+            if waiting:
+                trial = waiting.popleft()
+                running[submit(slot, trial)] = slot, trial
+
+    def submit(slot: int, trial: Trial) -> Any:
+        try:
+            return pools[slot].submit(
+                process.run, trial, storage.weights(trial), storage.checkpoints(trial)
+            )
+        except BrokenExecutor:  # Its process died while idle.
+            pools[slot] = _start(hardware, slot)
+            return submit(slot, trial)
+
+    def tries_again(slot: int, trial: Trial, error: BaseException) -> bool:
+        # A failure can leave a CUDA context or the heap in any state.
+        pools.pop(slot).shutdown(kill_workers=True)
+        if out_of_memory(error) and pools:
+            log.warning("A worker ran out of memory or was killed. Going on with %d.", len(pools))
+            return True
+        pools[slot] = _start(hardware, slot)
+        deaths[trial.id] += 1
+        return isinstance(error, BrokenExecutor) and deaths[trial.id] < ATTEMPTS
 
     try:
-        for slot in range(len(pools)):
-            feed(slot)
+        feed()
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 slot, trial = running.pop(future)
-                if error := future.exception():
-                    # A failure can leave a CUDA context or the heap in any state.
-                    pools[slot].shutdown(kill_workers=True)
-                    pools[slot] = _start(hardware, slot)
-                if isinstance(error, BrokenExecutor):
-                    error = RuntimeError("its process died; if memory ran out, lower --workers")
-                feed(slot)
-                yield trial, error or future.result()
+                again = (error := future.exception()) and tries_again(slot, trial, error)
+                if again:
+                    waiting.appendleft(trial)
+                feed()
+                if not again:
+                    yield trial, _explained(error) if error else future.result()
     finally:
-        for pool in pools:
+        for pool in pools.values():
             pool.shutdown(kill_workers=True)
 
 
+def out_of_memory(error: BaseException) -> bool:
+    """Recognise Python's error, torch's on either device, and the kernel's way of saying it."""
+    signs = ("out of memory", "can't allocate memory", "SIGKILL")
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
+
+
+def _explained(error: BaseException) -> BaseException:
+    if out_of_memory(error):
+        return MemoryError("it does not fit even alone; lower its pixels or batch_size")
+    if isinstance(error, BrokenExecutor):
+        return RuntimeError(f"its process crashed {ATTEMPTS} times")
+    return error
+
+
 def _start(hardware: Hardware, slot: int) -> Any:
-    threads = str(hardware.runtime.threads)
-    libraries = ("OMP", "MKL", "OPENBLAS")
-    environment = {f"{library}_NUM_THREADS": threads for library in libraries} | {
-        "OPENCV_FOR_THREADS_NUM": threads,
-        # glibc would hand each freed activation back to the kernel, and fault it in again.
-        "MALLOC_MMAP_MAX_": "0",
-        "MALLOC_TRIM_THRESHOLD_": str(2**34),
-        "LOKY_MAX_MEMORY_LEAK_SIZE": str(2**60),  # Or loky restarts a worker for keeping it.
-        "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
+    environment = process.environment(hardware.runtime.threads) | {
+        "LOKY_MAX_MEMORY_LEAK_SIZE": str(2**60),  # Or loky restarts a worker that keeps its memory.
         "CUDA_VISIBLE_DEVICES": _visible_gpu(hardware.gpus, slot),
     }
     return loky.ProcessPoolExecutor(
-        1, initializer=_prepare, initargs=(os.getpid(),), env=environment
+        1, initializer=process.serve, initargs=(os.getpid(),), env=environment
     )
 
 
@@ -77,24 +102,3 @@ def _visible_gpu(gpus: Sequence[int], slot: int) -> str:
         return ""
     gpu, allowed = gpus[slot % len(gpus)], os.environ.get("CUDA_VISIBLE_DEVICES")
     return allowed.split(",")[gpu] if allowed else str(gpu)
-
-
-def _prepare(parent: int) -> None:
-    import pytorch_lightning  # It sets its own log level when first imported.
-    import torch
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
-    threading.Thread(target=_exit_with, args=(psutil.Process(parent),), daemon=True).start()
-    for name in (pytorch_lightning.__name__, "lightning_fabric"):
-        logging.getLogger(name).setLevel(logging.ERROR)
-    warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
-    if torch.cuda.is_available():
-        torch.use_deterministic_algorithms(True)
-        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
-
-
-def _exit_with(parent: psutil.Process) -> None:
-    """Leave no worker training on after the run was killed."""
-    while parent.is_running() and os.getppid() == parent.pid:
-        time.sleep(1)
-    os._exit(1)

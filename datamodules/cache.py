@@ -47,17 +47,24 @@ def replacing(path: Path) -> Iterator[Path]:
 def store(pixels: Pixels) -> str:
     """Keep a (height, width) slice and return the digest under which `load` finds it."""
     name = digest(pixels.shape, xxhash.xxh3_128_hexdigest(pixels.tobytes()))
-    path = folder("slices") / f"{name}.npy"
-    if not path.exists():
-        with replacing(path) as scratch:
+    if not has(name):
+        with replacing(_slice_file(name)) as scratch:
             np.save(scratch, pixels)
     return name
 
 
 def load(name: str) -> Pixels:
     """Return a stored slice at its own size."""
-    pixels: Pixels = np.load(folder("slices") / f"{name}.npy")
+    pixels: Pixels = np.load(_slice_file(name))
     return pixels
+
+
+def has(name: str) -> bool:
+    return _slice_file(name).exists()
+
+
+def _slice_file(name: str) -> Path:
+    return folder("slices") / f"{name}.npy"
 
 
 def remember(key: str, compute: Callable[[], Any]) -> Any:

@@ -27,7 +27,7 @@ def can_fuse(activations: Tensor, norm: nn.Module) -> bool:
         and activations.is_cpu
         and activations.numel() >= FEWEST_VALUES
         and not any(side % 2 for side in activations.shape[2:])
-        and _compiler_works()
+        and compiler_works()
     )
 
 
@@ -140,7 +140,7 @@ def _compiled(kernel: Any) -> Any:
 
 
 @cache
-def _compiler_works() -> bool:
+def compiler_works() -> bool:
     logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     try:
         _compiled(_channel_sums)(torch.ones(2, 2, 2))

@@ -48,6 +48,9 @@ def run(
     workers: Annotated[int | None, Option(min=1, help="Trials at once.")] = None,
     threads: Annotated[int, Option(min=1, help="Threads in each trial. Changes results.")] = 1,
     keep_weights: Annotated[bool, Option("--keep-weights", help="Save each trial's.")] = False,
+    checkpoint_seconds: Annotated[
+        float, Option(min=0, help="How often a long trial saves its progress.")
+    ] = Request.checkpoint_seconds,
     ray: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run the trials on this Ray cluster.")
     ] = None,
@@ -84,6 +87,7 @@ def run(
         workers=workers,
         threads=threads,
         keep_weights=keep_weights,
+        checkpoint_seconds=checkpoint_seconds,
         ray=ray,
         shard=shard,
         wandb=wandb,

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from ...datamodules.cohort import Cohort, Rows
 from ...datamodules.folds import Fold
+from ..checkpoints import Checkpoints
 from ..record import Fitted
 
 Settings = TypeVar("Settings", bound=BaseModel)
@@ -44,6 +45,8 @@ class Method(ABC, Generic[Settings]):
     """Typed settings, and how to fit and apply them. Picklable until it is fitted."""
 
     settings_type: ClassVar[type[BaseModel]]
+    checkpoints: Checkpoints | None = None
+    """Given by the trial, for a `fit` that takes long."""
 
     def __init__(self, settings: Settings, runtime: Runtime) -> None:
         self.settings, self.runtime = settings, runtime

@@ -10,13 +10,13 @@ import safetensors.torch
 import torch
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from pytorch_lightning import Callback, LightningModule, Trainer
-from torch import Tensor
 
 from ...datamodules.base import FoldDataModule
 from ...datamodules.cohort import Cohort, Rows
 from ...datamodules.folds import Fold
 from ..record import Fitted
 from .base import Method, Prediction, Runtime, Settings
+from .steps import Checkpointing, Steps, seed_torch
 
 CURVE_POINTS = 50
 
@@ -50,16 +50,22 @@ class LightningMethod(Method[Settings]):
 
     def fit(self, cohort: Cohort, fold: Fold, seed: int) -> Fitted:
         self.sites = sorted(set(cohort.slices["site"].iloc[fold.train]))
-        _seed_torch(seed)
+        steps = Steps(seed, self.runtime.clock)
+        seed_torch(seed)
         self.module = self.build(self.settings)
-        steps = _Steps(seed)
-        self._trainer(steps).fit(self.module, datamodule=self.datamodule(cohort, fold, seed))
-        losses = steps.checked_losses()
+        saving = [Checkpointing(self.checkpoints)] if self.checkpoints else []
+        self._trainer(steps, *saving).fit(
+            self.module,
+            datamodule=self.datamodule(cohort, fold, seed),
+            ckpt_path="latest" if saving and saving[0].latest else None,
+        )
+        losses = steps.losses()
         stretches = np.array_split(losses, min(CURVE_POINTS, len(losses)))
         return Fitted(
             steps=len(losses),
             parameters=sum(parameter.numel() for parameter in self.module.parameters()),
             curve=[float(stretch.mean()) for stretch in stretches],
+            earlier_seconds=steps.earlier_seconds,
         )
 
     def predict(self, cohort: Cohort, rows: Rows) -> Prediction:
@@ -108,36 +114,8 @@ class LightningMethod(Method[Settings]):
             enable_progress_bar=False,
             enable_model_summary=False,
             # Under Slurm, Lightning would otherwise requeue the job and load its checkpoints.
-            plugins=[LightningEnvironment()],
+            plugins=[
+                LightningEnvironment(),
+                *(c for c in callbacks if isinstance(c, Checkpointing)),
+            ],
         )
-
-
-class _Steps(Callback):
-    """Seeds each step's noise from (seed, step), and keeps its loss without waiting for it."""
-
-    def __init__(self, seed: int) -> None:
-        self.seed = seed
-        self.losses: list[Tensor] = []
-
-    def on_train_batch_start(self, trainer: Trainer, *_: Any) -> None:
-        _seed_torch(self.seed, 1 + trainer.global_step)
-
-    def on_train_batch_end(self, trainer: Trainer, _: Any, outputs: Any, *__: Any) -> None:
-        self.losses.append(outputs["loss"])
-        if len(self.losses) % 1000 == 0:
-            self.checked_losses()
-
-    def checked_losses(self) -> np.ndarray[Any, Any]:
-        losses = torch.stack(self.losses).float().cpu().numpy()
-        if len(diverged := np.flatnonzero(~np.isfinite(losses))):
-            raise FloatingPointError(
-                f"the loss is not finite at step {diverged[0] + 1}; try a lower learning_rate"
-            )
-        return losses
-
-
-def _seed_torch(*entropy: int) -> None:
-    seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
-    # Not `torch.manual_seed`, which queues a call for every kind of device that is not in use.
-    for generator in (torch.default_generator, *torch.cuda.default_generators):
-        generator.manual_seed(seed)

@@ -1,5 +1,6 @@
 """Whole runs of one small suite."""
 
+import random
 import shutil
 import signal
 import subprocess
@@ -108,6 +109,12 @@ def heed_ctrl_c():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
+def started(out, *options):
+    command = [sys.executable, "-m", "covbench.benchmark", *COMMAND, "--workers=1", "--out", out]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen([*command, *options], preexec_fn=heed_ctrl_c, **pipes)
+
+
 def workers_of(process):
     children = psutil.Process(process.pid).children()
     return [child for child in children if "resource_tracker" not in " ".join(child.cmdline())]
@@ -120,22 +127,11 @@ def has_ended(process):
         return True
 
 
-@pytest.mark.parametrize("blow", ["ctrl-c", "kill", "kill a worker"])
+@pytest.mark.parametrize("blow", ["ctrl-c", "kill a worker"])
 def test_an_interrupted_run_on_one_worker_resumes_to_the_same_predictions(
     blow, first_run, tmp_path
 ):
-    command = [
-        sys.executable,
-        "-m",
-        "covbench.benchmark",
-        *COMMAND,
-        "--workers=1",
-        "--out",
-        tmp_path,
-    ]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, preexec_fn=heed_ctrl_c
-    ) as process:
+    with started(tmp_path) as process:
         wait_for(lambda: list(tmp_path.glob("trials/[!.]*.json")))
         (worker,) = workers_of(process)
         victim = worker if blow == "kill a worker" else process
@@ -144,8 +140,7 @@ def test_an_interrupted_run_on_one_worker_resumes_to_the_same_predictions(
     wait_for(lambda: has_ended(worker))
     status, words = {
         "ctrl-c": (130, "repeat the command to go on"),
-        "kill": (-signal.SIGKILL, "roughly"),
-        "kill a worker": (1, "1 trials failed"),
+        "kill a worker": (0, "Leaderboard"),
     }[blow]
     assert process.returncode == status
     assert words in said
@@ -153,6 +148,26 @@ def test_an_interrupted_run_on_one_worker_resumes_to_the_same_predictions(
     kept = len(list(tmp_path.glob("trials/[!.]*.json")))
     assert run(tmp_path).trained == len(list(first_run[0].glob("trials/*"))) - kept
     assert predictions(tmp_path) == predictions(first_run[0])
+
+
+def test_a_run_killed_at_random_points_resumes_to_the_same_predictions(first_run, tmp_path):
+    def latest_checkpoints():
+        return {path.parent.name for path in tmp_path.glob("checkpoints/*/latest")}
+
+    delays = random.Random(0)
+    for _ in range(2):
+        earlier = latest_checkpoints()
+        with started(tmp_path, "--checkpoint-seconds=0") as process:
+            wait_for(lambda: latest_checkpoints() - earlier)  # noqa: B023
+            (worker,) = workers_of(process)
+            time.sleep(delays.uniform(0, 0.3))
+            process.kill()
+        wait_for(lambda: has_ended(worker))  # noqa: B023
+    assert latest_checkpoints()
+    assert not (tmp_path / "results.csv").exists()
+    run(tmp_path)
+    assert predictions(tmp_path) == predictions(first_run[0])
+    assert not list(tmp_path.glob("checkpoints/*"))
 
 
 def test_one_folder_holds_one_budget_and_one_writer(folder):

@@ -1,0 +1,27 @@
+"""What the trials of a run keep in its folder besides their records."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from .checkpoints import CheckpointFolder, Checkpoints
+from .run_folder import RunFolder
+from .trial import Trial
+
+
+@dataclass(frozen=True)
+class Storage:
+    """Checkpoints while they run and, on request, weights afterwards."""
+
+    folder: RunFolder
+    keep_weights: bool
+    checkpoint_seconds: float
+
+    def weights(self, trial: Trial) -> Path | None:
+        return self.folder.weights_folder(trial.id) if self.keep_weights else None
+
+    def progress(self, trial: Trial) -> CheckpointFolder:
+        return CheckpointFolder(self.folder.path.absolute() / "checkpoints" / trial.id)
+
+    def checkpoints(self, trial: Trial) -> Checkpoints:
+        progress = self.progress(trial)
+        return Checkpoints(self.checkpoint_seconds, progress.write, progress.read)
