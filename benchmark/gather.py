@@ -1,57 +1,66 @@
 """From trials' records to the per-image tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..datamodules.audit.findings import File
-from ..datamodules.cohort import Cohort
+from ..datamodules.cohort import Cohort, Rows
 from ..datamodules.folds import Fold
+from ..reports.curves import as_table, mean_loss
+from ..reports.detection import CORNERS
 from ..reports.manifest import Board, Cost, Row
 from ..reports.tables import BOARD, Tables, as_text
+from .errors import InputError
+from .layout import Layout
 from .record import Record, Tested
 from .run_folder import RunFolder
 from .site_classifier import probed_rows
 
+AUDIT_COLUMNS = [*BOARD, "kind", "set", *File.model_fields]
 
-def gather(folder: RunFolder, board: Board) -> tuple[Board, Tables]:
+
+def gather(folder: RunFolder, board: Board, layout: Layout) -> tuple[Board, Tables]:
     """Return a board with its rows' costs, and its tables. Unfinished methods are in no table."""
-    cohort, folds = folder.layout(board.layout).restore()
+    cohort, folds = layout.restore()
     by_number = {(fold.repeat, fold.index): fold for fold in folds}
-    parts = [Tables(folds=pd.concat(_roles(cohort, folds)))]
-    rows = {}
+    parts, rows = [Tables(folds=_roles(cohort, folds))], {}
     for method, row in board.rows.items():
-        records = {id_: record for id_ in row.trials if (record := folder.record(id_))}
-        rows[method] = row = _with_cost(row, list(records.values()))
-        if row.complete and row.cost:
-            parts.append(Tables(costs=pd.DataFrame([row.cost.model_dump()])).assign(method=method))
-            parts += [
-                _outputs(cohort, by_number[number], tested).assign(method=method)
-                for id_, record in records.items()
-                for number, tested in zip(row.trials[id_], record.tested, strict=True)
-            ]
+        records = folder.records(row)
+        rows[method] = row = with_cost(row, list(records.values()))
+        if row.complete and records:
+            own = [by_number[number] for numbers in row.trials.values() for number in numbers]
+            tested = [each for record in records.values() for each in record.tested]
+            if [len(fold.test) for fold in own] != [len(each.scores) for each in tested]:
+                raise InputError(
+                    f"{folder.path}: the trials of {method} do not fit the folds of {board.name}. "
+                    "Restore the folder, or repeat the run into another --out."
+                )
+            training = _training(row, list(records.values()))
+            parts += [t.assign(method=method) for t in (_outputs(cohort, own, tested), training)]
     return board.model_copy(update={"rows": rows}), Tables.concat(parts).assign(**board.keys)
 
 
-def audit_csv(folder: RunFolder, boards: Sequence[Board]) -> str:
-    """List the files of every finding."""
+def audit_csv(board: Board, layout: Layout) -> str:
+    """List the files of every finding, in `AUDIT_COLUMNS` and without a header."""
     rows = [
         (*board.keys.values(), finding.kind, files.title, *file.model_dump().values())
-        for board in boards
-        for finding in folder.layout(board.layout).findings
+        for finding in layout.findings
         for files in finding.sets
         for file in files.files
     ]
-    table = pd.DataFrame(rows, columns=[*BOARD, "kind", "set", *File.model_fields], dtype=str)
-    return table.apply(as_text).to_csv(index=False, lineterminator="\n")
+    table = pd.DataFrame(rows, columns=AUDIT_COLUMNS, dtype=str)
+    return table.apply(as_text).to_csv(index=False, header=False, lineterminator="\n")
 
 
-def _with_cost(row: Row, records: list[Record]) -> Row:
+def with_cost(row: Row, records: list[Record]) -> Row:
+    """Return the row with its finished trials counted and timed."""
     tested = [each for record in records for each in record.tested]
     cost = None
-    if records:
+    if records and not row.elsewhere:
         cost = Cost(
             steps=max(record.fitted.steps for record in records),
             parameters=max(record.fitted.parameters for record in records),
@@ -61,41 +70,65 @@ def _with_cost(row: Row, records: list[Record]) -> Row:
     return row.model_copy(update={"finished": len(records), "cost": cost})
 
 
-def _roles(cohort: Cohort, folds: list[Fold]) -> Iterator[pd.DataFrame]:
-    names = cohort.slices[["image", "patient"]]
-    for fold in folds:
-        roles = fold.roles()
-        role = np.repeat(list(roles), [len(rows) for rows in roles.values()])
-        rows = np.concatenate(list(roles.values()))
-        yield names.iloc[rows].assign(repeat=fold.repeat, fold=fold.index, role=role)
+def _training(row: Row, records: list[Record]) -> Tables:
+    curves = [record.fitted.curve for record in records if record.fitted.curve]
+    tables = as_table("loss", mean_loss(curves)) if curves else Tables()
+    return tables._replace(costs=pd.DataFrame([row.cost.model_dump()])) if row.cost else tables
 
 
-def _outputs(cohort: Cohort, fold: Fold, tested: Tested) -> Tables:
-    slices = cohort.slices.assign(repeat=fold.repeat, fold=fold.index)
-    test = slices.iloc[fold.test]
-    tables = Tables(predictions=test.assign(score=tested.scores))
-    if tested.boxes is not None:
-        tables = tables._replace(detections=_detections(test, tested.boxes))
-    if tested.site_guesses:
-        positions, other_sites, scores = map(list, zip(*tested.site_guesses, strict=True))
-        probed = slices.iloc[probed_rows(cohort, fold)[positions]]
-        tables = tables._replace(site_guesses=probed.assign(other_site=other_sites, score=scores))
+def _listed(slices: pd.DataFrame, folds: Sequence[Fold], rows: Sequence[Rows]) -> pd.DataFrame:
+    """Return some rows for each fold, one fold after another."""
+    counts = [len(each) for each in rows]
+    return (
+        slices.take(np.concatenate(rows))
+        .reset_index(drop=True)
+        .assign(
+            repeat=np.repeat([fold.repeat for fold in folds], counts),
+            fold=np.repeat([fold.index for fold in folds], counts),
+        )
+    )
+
+
+def _roles(cohort: Cohort, folds: list[Fold]) -> pd.DataFrame:
+    own, roles, rows = zip(
+        *((fold, role, rows) for fold in folds for role, rows in fold.roles().items()), strict=True
+    )
+    listed = _listed(cohort.slices[["image", "patient"]], own, rows)
+    return listed.assign(role=np.repeat(np.array(roles, object), [len(each) for each in rows]))
+
+
+def _outputs(cohort: Cohort, folds: list[Fold], tested: list[Tested]) -> Tables:
+    test = _listed(cohort.slices, folds, [fold.test for fold in folds])
+    tables = Tables(predictions=test.assign(score=np.concatenate([t.scores for t in tested])))
+    if found := [boxes for each in tested for boxes in each.boxes or ()]:
+        tables = tables._replace(detections=_detections(test, found))
+    if any(each.site_guesses for each in tested):
+        tables = tables._replace(site_guesses=_site_guesses(cohort, folds, tested))
     return tables
+
+
+def _site_guesses(cohort: Cohort, folds: list[Fold], tested: list[Tested]) -> pd.DataFrame:
+    # NumPy compares numbers hundreds of times faster than names.
+    numbered = replace(cohort, slices=pd.DataFrame({"site": cohort.slices["site"].factorize()[0]}))
+    rows = [
+        probed_rows(numbered, fold)[[guess.position for guess in each.site_guesses]]
+        for fold, each in zip(folds, tested, strict=True)
+    ]
+    _, other_sites, scores = zip(*(g for each in tested for g in each.site_guesses), strict=True)
+    return _listed(cohort.slices, folds, rows).assign(other_site=other_sites, score=scores)
 
 
 def _detections(test: pd.DataFrame, found: list[Any]) -> pd.DataFrame:
     """List true and detected boxes, in the pixels of the slices as they were read."""
-    listed = [
-        (position, kind, *box)
-        for position, (true, detected) in enumerate(zip(test["boxes"], found, strict=True))
-        for kind, boxes in (
-            ("true", [[*box, np.nan] for box in true or ()]),
-            ("detected", detected),
-        )
-        for box in boxes
+    by_slice = [
+        [*([*box, np.nan] for box in true or ()), *detected]
+        for true, detected in zip(test["boxes"], found, strict=True)
     ]
-    corners = ["left", "top", "right", "bottom"]
-    boxes = pd.DataFrame(listed, columns=["position", "kind", *corners, "score"])
-    boxes = boxes.join(test.reset_index(drop=True), on="position")
-    boxes[corners] *= boxes[["width", "height", "width", "height"]].to_numpy()
-    return boxes
+    values = np.array([box for boxes in by_slice for box in boxes], float).reshape(-1, 5)
+    slices = test.take(np.repeat(np.arange(len(test)), [len(boxes) for boxes in by_slice]))
+    corners = values[:, :4] * slices[["width", "height", "width", "height"]].to_numpy()
+    return slices.assign(
+        kind=np.array(["detected", "true"], object)[np.isnan(values[:, 4]).astype(int)],
+        score=values[:, 4],
+        **dict(zip(CORNERS, corners.T, strict=True)),
+    )

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from ..datamodules.audit.auditing import audit
 from ..datamodules.audit.findings import Finding
+from ..datamodules.audit.screening import Screened
 from ..datamodules.cache import digest
 from ..datamodules.cohort import Cohort
 from ..datamodules.folds import Fold
@@ -30,9 +31,13 @@ class Layout(BaseModel, frozen=True):
     slices: dict[str, list[Any]]
     folds: list[StoredFold]
     findings: list[Finding]
+    pixels: dict[str, str] = {}
+    """By image, its name in the cache. Also of the copies that were left out, for the gallery."""
 
     @classmethod
     def of(cls, experiment: Experiment) -> Self:
+        cohort = experiment.cohort
+        shown = [cohort.slices, *([cohort.left_out] if isinstance(cohort, Screened) else [])]
         folds = [
             StoredFold(
                 repeat=fold.repeat,
@@ -42,9 +47,12 @@ class Layout(BaseModel, frozen=True):
             for fold in experiment.folds
         ]
         return cls(
-            slices={column: experiment.cohort.slices[column].tolist() for column in COLUMNS},
+            slices={column: cohort.slices[column].tolist() for column in COLUMNS},
             folds=folds,
-            findings=audit(experiment.cohort, experiment.folds),
+            findings=audit(cohort, experiment.folds),
+            pixels={
+                image: name for t in shown for image, name in t[["image", "digest"]].to_numpy()
+            },
         )
 
     def restore(self) -> tuple[Cohort, list[Fold]]:

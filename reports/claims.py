@@ -1,5 +1,6 @@
 """A verdict on each claim that a paper makes."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import product
 from typing import Any, Literal, NamedTuple
@@ -13,6 +14,7 @@ from .papers import Claim
 from .tables import Tables
 
 Verdict = Literal["supported", "contradicted", "inconclusive", "not run"]
+PAIR = ("site", "level", "metric", "method", "rival")
 
 
 class Line(NamedTuple):
@@ -26,18 +28,50 @@ class Line(NamedTuple):
     margin: float
 
 
+class Ruling(NamedTuple):
+    """A whole claim, which holds only if each of its lines does."""
+
+    text: str
+    source: str
+    lines: list[dict[Any, Any]]
+    """Its rows of `claims`."""
+
+    @property
+    def tally(self) -> Counter[str]:
+        return Counter(line["verdict"] for line in self.lines)
+
+    @property
+    def verdict(self) -> str:
+        if len(verdicts := self.tally.keys()) == 1:
+            return next(iter(verdicts))
+        return "contradicted" if "contradicted" in verdicts else "inconclusive"
+
+
+def rulings(claims: pd.DataFrame) -> list[Ruling]:
+    """Gather one board's rows of `claims`."""
+    found: dict[tuple[str, str], Ruling] = {}
+    for line in claims.to_dict("records"):
+        key = line["claim"], line["source"]
+        found.setdefault(key, Ruling(*key, [])).lines.append(line)
+    return list(found.values())
+
+
 def judge_claims(board: Board, tables: Tables) -> Tables:
     """Return one scored board's tables with a row of `claims` for each line of each claim."""
     sites = [site for site in tables.results["site"].unique() if site != "all"] or ["all"]
+    wanted = {metric for claim in board.paper.claims for metric in claim.metrics}
+    compared = tables.comparisons[tables.comparisons["metric"].isin(wanted)]
+    pairs = {tuple(pair[key] for key in PAIR): pair for pair in compared.to_dict("records")}
+    methods, scored_sites = (set(tables.results[key].unique()) for key in ("method", "site"))
     rows = [
         board.keys
         | {"claim": claim.text, "source": claim.source, "grouping": board.split_by}
         | line._asdict()
-        | _judge(tables, line)
+        | (_not_run(line, methods, scored_sites) or _judge(line, pairs))
         for claim in board.paper.claims
         for line in _lines(claim, sites, board.level)
     ]
-    return Tables.concat([tables, Tables(claims=pd.DataFrame(rows))])
+    return tables._replace(claims=Tables.concat([Tables(claims=pd.DataFrame(rows))]).claims)
 
 
 def verdict(lead: float, low: float, high: float, margin: float = 0) -> Verdict:
@@ -75,16 +109,17 @@ def _lines(claim: Claim, sites: list[str], level: str) -> Iterator[Line]:
         yield Line(metric, claim.method, rival, site, its_level, claim.margin)
 
 
-def _judge(tables: Tables, line: Line) -> dict[str, Any]:
-    scored = set(tables.results["method"])
-    if missing := [name for name in (line.method, line.rival) if name not in scored]:
+def _not_run(line: Line, methods: set[str], sites: set[str]) -> dict[str, Any] | None:
+    if missing := [name for name in (line.method, line.rival) if name not in methods]:
         return {"verdict": "not run", "note": f"needs {' and '.join(missing)}"}
-    if line.site not in set(tables.results["site"]):
+    if line.site not in sites:
         return {"verdict": "not run", "note": f"this data has no site {line.site}"}
-    compared = Tables(comparisons=tables.comparisons)
-    view = compared.where(site=line.site, level=line.level, metric=line.metric)
+    return None
+
+
+def _judge(line: Line, pairs: dict[tuple[str, ...], dict[Any, Any]]) -> dict[str, Any]:
     for sign, first, second in ((1, line.method, line.rival), (-1, line.rival, line.method)):
-        for pair in view.where(method=first, rival=second).comparisons.to_dict("records"):
+        if pair := pairs.get((line.site, line.level, line.metric, first, second)):
             return _from_comparison(line, pair, sign)
     return {"verdict": "inconclusive", "note": f"{line.metric} is undefined here"}
 

@@ -1,14 +1,18 @@
 """What `run.json` holds: the boards of a run and their rows."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from .papers import Paper
 
 FORMAT = 1
 """The version of the run folder's format."""
+ELSEWHERE = "elsewhere"
+"""The hardware of a row whose predictions covbench only scored."""
+
+FileName = Annotated[str, Field(pattern=r"^[\w-]*$")]
 
 
 class Cost(BaseModel, frozen=True):
@@ -32,6 +36,8 @@ class Row(BaseModel, frozen=True):
     changed: list[str] = []
     """The settings that the user set."""
     seed: int = 0
+    options: dict[str, list[str]] = {}
+    """Those of its command that nothing else here tells, with placeholders for paths."""
     pretraining: str | None = None
     weights: str | None = None
     """The digest of the pretrained weights."""
@@ -42,7 +48,7 @@ class Row(BaseModel, frozen=True):
     """Why it could not run."""
     remedy: str = ""
     """What to do about that. May name the user's files, so it is for the terminal only."""
-    trials: dict[str, list[tuple[int, int]]] = {}
+    trials: dict[FileName, list[tuple[int, int]]] = {}
     """The (repeat, fold) pairs that each trial tests, by its ID."""
     finished: int = 0
     cost: Cost | None = None
@@ -50,6 +56,14 @@ class Row(BaseModel, frozen=True):
     @property
     def complete(self) -> bool:
         return not self.left_out and self.finished == len(self.trials)
+
+    @property
+    def unfinished(self) -> bool:
+        return not (self.complete or self.left_out)
+
+    @property
+    def elsewhere(self) -> bool:
+        return self.hardware == ELSEWHERE
 
     @property
     def absence(self) -> str | None:
@@ -90,7 +104,7 @@ class Board(BaseModel, frozen=True):
     findings: tuple[Notice, ...] = ()
     data_digest: str = ""
     folds_digest: str = ""
-    layout: str = ""
+    layout: FileName = ""
     """Names the file in `layouts/` that lists its slices and folds."""
     rows: dict[str, Row] = {}
 
@@ -98,6 +112,19 @@ class Board(BaseModel, frozen=True):
     def keys(self) -> dict[str, str]:
         """The values that mark this board's rows in every table."""
         return {"suite": self.suite, "dataset": self.dataset, "split": self.split}
+
+    @property
+    def name(self) -> str:
+        return f"{self.suite} on {self.dataset}, {self.split_words}"
+
+    @property
+    def incomplete(self) -> bool:
+        return any(row.unfinished for row in self.rows.values())
+
+    @property
+    def data(self) -> str:
+        """The data's name, without the direction or the site that is held out."""
+        return self.dataset.partition(": ")[0]
 
     @property
     def split_by(self) -> str:

@@ -71,15 +71,23 @@ def ratio(numerator: Array, denominator: Array) -> Array:
     return numerator / np.where(denominator > 0, denominator, np.nan)
 
 
+def calibration_bins(scores: Array) -> NDArray[np.int64]:
+    return (scores * CALIBRATION_BINS).astype(np.int64).clip(0, CALIBRATION_BINS - 1)
+
+
+def confusion(slices: pd.DataFrame, weights: Array) -> list[Array]:
+    """Count true positives, false negatives, false positives and true negatives."""
+    ill, called = slices["label"].to_numpy() == 1, slices["score"].to_numpy(float) >= THRESHOLD
+    return [weights @ (a & b) for a in (ill, ~ill) for b in (called, ~called)]
+
+
 def classification(slices: pd.DataFrame, weights: Array) -> Values:
     """Score a table with `label` and `score`."""
     ill, scores = slices["label"].to_numpy() == 1, slices["score"].to_numpy(float)
-    called = scores >= THRESHOLD
-    tp, fn, fp, tn = (weights @ (a & b) for a in (ill, ~ill) for b in (called, ~called))
+    tp, fn, fp, tn = confusion(slices, weights)
     sensitivity, precision = ratio(tp, tp + fn), ratio(tp, tp + fp)
     count, errors = tp + fn + fp + tn, scores - ill
-    bins = (scores * CALIBRATION_BINS).astype(int).clip(0, CALIBRATION_BINS - 1)
-    errors_by_bin = errors[:, None] * np.eye(CALIBRATION_BINS)[bins]
+    errors_by_bin = errors[:, None] * np.eye(CALIBRATION_BINS)[calibration_bins(scores)]
     return {
         "sensitivity": sensitivity,
         "specificity": ratio(tn, tn + fp),

@@ -24,10 +24,9 @@ def score_board(board: Board, tables: Tables) -> Tables:
     """Return one board's tables with `results`, `comparisons` and `froc` filled in."""
     by_fold = board.protocol == "cross-validation"
     shortcuts = {name for name, row in board.rows.items() if row.shortcut}
-    outputs = tables._replace(folds=Tables().folds)
-    by_method = {name: outputs.where(method=name) for name in tables.predictions["method"].unique()}
+    by_method = tables.by_method()
     results, compared = [], []
-    for site, level in views(board, tables.predictions):
+    for site, level in _views(board, tables.predictions):
         estimates = {
             method: _estimates(_at_site(own, site), level, by_fold)
             for method, own in by_method.items()
@@ -41,10 +40,11 @@ def score_board(board: Board, tables: Tables) -> Tables:
         for method, own in by_method.items()
         if len(own.detections)
     ]
-    return Tables.concat([tables, scores, *curves])
+    scored = Tables.concat([scores, *curves])
+    return tables._replace(results=scored.results, comparisons=scored.comparisons, froc=scored.froc)
 
 
-def views(board: Board, predictions: pd.DataFrame) -> list[tuple[str, str]]:
+def _views(board: Board, predictions: pd.DataFrame) -> list[tuple[str, str]]:
     """Return each (site, level) at which a board is scored, the one that ranks it first."""
     sites = sorted(predictions["site"].unique())
     if len(sites) < 2 or board.protocol == "transfer":
@@ -63,6 +63,11 @@ def slice_metrics(boxes: pd.DataFrame, slices: pd.DataFrame, weights: Array) -> 
     return values
 
 
+def at_level(tables: Tables, level: str) -> Tables:
+    """Return one method's outputs with a row of `predictions` for each thing that has a label."""
+    return Tables(predictions=_by_scan(tables.predictions)) if level == "patient" else tables
+
+
 def _froc(tables: Tables) -> pd.DataFrame:
     boxes, repeats = tables.detections, tables.predictions.groupby("repeat")
     curves = [froc_curve(boxes[boxes["repeat"] == repeat], slices) for repeat, slices in repeats]
@@ -78,12 +83,8 @@ def _at_site(tables: Tables, site: str) -> Tables:
 
 
 def _estimates(tables: Tables, level: str, by_fold: bool) -> dict[str, Estimate]:
-    if level == "patient":
-        found = estimate(
-            _by_scan(tables.predictions), partial(slice_metrics, Tables().detections), by_fold
-        )
-    else:
-        found = estimate(tables.predictions, partial(slice_metrics, tables.detections), by_fold)
+    judged = at_level(tables, level)
+    found = estimate(judged.predictions, partial(slice_metrics, judged.detections), by_fold)
     if len(tables.site_guesses):
         # For the site classifier, the sites are the classes.
         guesses = tables.site_guesses.assign(label=tables.site_guesses["site"])

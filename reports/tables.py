@@ -28,9 +28,12 @@ COLUMNS = {
         *("verdict", "difference", *INTERVAL, "p", "note", "grouping"),
     ],
     "froc": [*BOARD, "method", "false_boxes", "recall"],
+    "curves": [*BOARD, "method", "curve", "x", "y"],
     "costs": [*BOARD, "method", "steps", "parameters", "training_seconds", "seconds_a_slice"],
 }
 FILES = tuple(f"{name}.csv" for name in COLUMNS)
+PER_IMAGE = ("folds", "predictions", "detections", "site_guesses")
+"""The long ones, and the only ones that name files and patients."""
 
 
 def _empty(name: str) -> pd.DataFrame:
@@ -48,6 +51,7 @@ class Tables(NamedTuple):
     comparisons: pd.DataFrame = _empty("comparisons")
     claims: pd.DataFrame = _empty("claims")
     froc: pd.DataFrame = _empty("froc")
+    curves: pd.DataFrame = _empty("curves")
     costs: pd.DataFrame = _empty("costs")
 
     @classmethod
@@ -66,12 +70,26 @@ class Tables(NamedTuple):
         """Keep the rows with these values, in every table that has the column."""
         return Tables(*(_where(table, values) for table in self))
 
-    def as_csv(self) -> Iterator[tuple[str, str]]:
+    def without(self, *names: str) -> "Tables":
+        return Tables(**{name: getattr(self, name) for name in COLUMNS if name not in names})
+
+    def by_method(self) -> dict[str, "Tables"]:
+        """Split what methods put out, in the order of `predictions`."""
+        parts = {
+            name: dict(iter(getattr(self, name).groupby("method", sort=False)))
+            for name in ("predictions", "detections", "site_guesses")
+        }
+        return {
+            method: Tables(**{name: own[method] for name, own in parts.items() if method in own})
+            for method in parts["predictions"]
+        }
+
+    def as_csv(self, header: bool = True) -> Iterator[tuple[str, str]]:
         """Yield each file's name and text."""
         for name, table in zip(FILES, self, strict=True):
             text = table.select_dtypes(exclude="number")
             safe = table.assign(**{column: as_text(text[column]) for column in text.columns})
-            yield name, safe.to_csv(index=False, lineterminator="\n")
+            yield name, safe.to_csv(index=False, header=header, lineterminator="\n")
 
 
 def read_columns(path: Path, text: Sequence[str], numbers: Sequence[str] = ()) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """Findings as a terminal's table, a job summary and JUnit XML."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
@@ -10,6 +9,7 @@ from rich.console import RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from ..text import as_markdown, printable
 from .baseline import Baseline
 from .check import Finding
 
@@ -41,19 +41,19 @@ def terminal(findings: Sequence[Finding]) -> Iterator[RenderableType]:
 def baseline_tables(baseline: Baseline) -> Iterator[RenderableType]:
     for board in baseline.boards:
         seeds = f"{board.seeds} seeds" if board.seeds > 1 else "one seed, so the spread is unknown"
-        yield Text(_printable(f"{board.name}: {seeds}"), "bold")
+        yield Text(printable(f"{board.name}: {seeds}"), "bold")
         table = _table("metric", "baseline", "tolerance")
         for method, by_metric in board.methods.items():
             for metric, expected in by_metric.items():
                 numbers = (f"{n:.3f}" for n in (expected.mean, expected.allowed(board.seeds)))
-                table.add_row(Text(_printable(f"{method}.{metric}")), *numbers)
+                table.add_row(Text(printable(f"{method}.{metric}")), *numbers)
         yield from (table, "")
 
 
 def markdown(findings: Sequence[Finding]) -> str:
     lines = ["## covbench check", "", f"**{verdict(findings)}**"]
     for board, own in _by_board(findings).items():
-        lines += ["", f"### {_escaped(board)}", ""]
+        lines += ["", f"### {as_markdown(board)}", ""]
         lines += [f"- {_marked(_sentence(each), each)}" for each in own if not each.change]
         if rows := [[_marked(cell, each) for cell in _cells(each)] for each in own if each.change]:
             rule = ["---", *["--:"] * 4, "---"]
@@ -66,7 +66,7 @@ def junit(findings: Sequence[Finding]) -> str:
     for board, own in _by_board(findings).items():
         suite = ElementTree.SubElement(root, "testsuite", name=board, tests=str(len(own)))
         for finding in own:
-            name = _printable(finding.subject)
+            name = printable(finding.subject)
             case = ElementTree.SubElement(suite, "testcase", classname=board, name=name)
             measured = ", ".join(map(" ".join, zip(HEADERS, _cells(finding), strict=False)))
             message = measured or _sentence(finding)
@@ -90,7 +90,7 @@ def _table(corner: str, *headers: str) -> Table:
 def _by_board(findings: Sequence[Finding]) -> dict[str, list[Finding]]:
     boards = defaultdict(list)
     for finding in findings:
-        boards[_printable(finding.board)].append(finding)
+        boards[printable(finding.board)].append(finding)
     return boards
 
 
@@ -99,11 +99,11 @@ def _cells(finding: Finding) -> list[str]:
         return []
     baseline, now, tolerance = finding.change
     numbers = f"{baseline:.3f}", f"{now:.3f}", f"{now - baseline:+z.3f}", f"{tolerance:.3f}"
-    return [_printable(finding.subject), *numbers, finding.status]
+    return [printable(finding.subject), *numbers, finding.status]
 
 
 def _sentence(finding: Finding) -> str:
-    return _printable(f"{finding.subject} ({finding.status}): {finding.reason}")
+    return printable(f"{finding.subject} ({finding.status}): {finding.reason}")
 
 
 def _colour(finding: Finding) -> str:
@@ -111,14 +111,4 @@ def _colour(finding: Finding) -> str:
 
 
 def _marked(text: str, finding: Finding) -> str:
-    return f"**{_escaped(text)}**" if finding.failed else _escaped(text)
-
-
-def _escaped(text: str) -> str:
-    """Keep a user's names from becoming Markdown or HTML."""
-    return re.sub(r"[\\`*_\[\]<>|&~#@$]", r"\\\g<0>", text)
-
-
-def _printable(text: str) -> str:
-    """Blank what would break a line, steer a terminal or be illegal in XML."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    return f"**{as_markdown(text)}**" if finding.failed else as_markdown(text)

@@ -1,0 +1,1 @@
+"""Figures as light SVG, the same on the page and in the exported files."""
