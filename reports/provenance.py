@@ -53,12 +53,13 @@ def commands(manifest: Manifest) -> dict[str, list[str]]:
 
 
 def environments(manifest: Manifest) -> dict[tuple[str, str], list[str]]:
-    """Return the rows that were trained, by their hardware and their libraries."""
+    """Return the rows that were trained, by their hardware and the libraries that are theirs."""
     found: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for board in manifest.boards:
         for name, row in board.rows.items():
             if row.finished and not row.elsewhere:
-                libraries = ", ".join(map(" ".join, row.libraries.items()))
+                own = sorted(row.libraries.items() - manifest.versions.items())
+                libraries = ", ".join(map(" ".join, own))
                 found[row.hardware, libraries][f"{board.suite}: {name}"] = None
     return {environment: list(rows) for environment, rows in found.items()}
 
