@@ -5,11 +5,16 @@ from pathlib import Path
 from .request import Request
 
 
-def recorded_options(request: Request) -> dict[str, list[str]]:
-    """Return a request's part of `Row.options`. Words in capitals stand for the user's paths."""
+def recorded_options(request: Request, added: str = "") -> dict[str, list[str]]:
+    """Return `Row.options`; `added` is the row's name, if `--model` brought it.
+
+    Words in capitals stand for the user's paths.
+    """
+    spec = added if added.startswith(("timm:", "probe:")) else f"{added}=MODEL"
     options = {
         "--suite": ["SUITE.yaml"] * (Path(request.suite).suffix.lower() in (".yaml", ".yml")),
         "--data": ["DATA"] * bool(request.data),
+        "--model": [spec] * bool(added),
         "--labels": ["SHEET"] * bool(request.labels),
         "--test-data": ["TEST_DATA"] * bool(request.test_data),
         "--test-labels": ["TEST_SHEET"] * bool(request.test_labels),

@@ -98,10 +98,9 @@ def _da14_views(digest: str, crop: float) -> list[tuple[str, str]]:
     views = np.append(0, np.flatnonzero(da14.LEVEL == DA14_LEVEL))
     framed = torch.tensor(Framing(SIDE, crop, stretch=True).apply(cache.load(digest))) / 255
     images = da14.augment(framed.expand(len(views), 1, -1, -1), views, np.random.default_rng(0))
-    return [
-        (f"{da14.TRANSFORM[view]}{', mirrored' if da14.MIRRORED[view] else ''}", _data_url(pixels))
-        for view, pixels in zip(views, (255 * images[:, 0]).round().byte().numpy(), strict=True)
-    ]
+    names = [f"{da14.TRANSFORM[v]}{', mirrored' if da14.MIRRORED[v] else ''}" for v in views[1:]]
+    sources = map(_data_url, (255 * images[:, 0]).round().byte().numpy())
+    return list(zip(["as framed", *names], sources, strict=True))
 
 
 def _data_url(pixels: cache.Pixels) -> str:

@@ -20,7 +20,7 @@ from .stored import Model, read_stored
 
 REPORTS = (*FILES, "audit.csv", "leaderboard.html", "gallery.html")
 EXPORTS = "exports"
-KEPT = ".scored"
+KEPT = "scored"
 """Holds what spares the next report work. Deleting it loses nothing."""
 RECEIPT = f"{KEPT}/receipt.json"
 

@@ -20,6 +20,6 @@ def log_to_wandb(outcome: Outcome) -> str | None:
     except Exception as error:  # Whatever it is, it must not cost the user a finished run.
         return (
             f"Logging to W&B failed: {error} ({type(error).__name__}). No result is lost. "
-            "Repeat the command to try again; WANDB_MODE=offline needs no network."
+            "`covbench report RUN --wandb` tries again; WANDB_MODE=offline needs no network."
         )
     return None

@@ -61,12 +61,11 @@ def froc_curve(boxes: pd.DataFrame, slices: pd.DataFrame) -> Array:
     return _froc(_match(boxes, slices), np.ones(len(slices), bool))
 
 
-def overlaps(first: Array, second: Array) -> Array:
-    """Return the intersection over union of (A, 4) and (B, 4) boxes as (A, B)."""
-    low = np.maximum(first[:, None, :2], second[:, :2])
-    high = np.minimum(first[:, None, 2:], second[:, 2:])
-    shared = (high - low).clip(min=0).prod(2)
-    return ratio(shared, _areas(first)[:, None] + _areas(second) - shared)
+def _overlaps(first: Array, second: Array) -> Array:
+    """Return the intersection over union of (N, 4) boxes, each with its counterpart."""
+    low, high = np.maximum(first, second)[:, :2], np.minimum(first, second)[:, 2:]
+    shared = (high - low).clip(min=0).prod(1)
+    return ratio(shared, _areas(first) + _areas(second) - shared)
 
 
 def _areas(corners: Array) -> Array:
@@ -75,20 +74,22 @@ def _areas(corners: Array) -> Array:
 
 def _match(boxes: pd.DataFrame, slices: pd.DataFrame) -> Matched:
     """Let detections claim lesions: best score first, and each lesion once."""
-    boxes = boxes[boxes["image"].isin(slices["image"])]
-    boxes = boxes.sort_values("score", ascending=False, kind="stable")
-    owner = pd.Index(slices["image"]).get_indexer(pd.Index(boxes["image"]))
+    owners = pd.Index(slices["image"]).get_indexer(pd.Index(boxes["image"]))
+    boxes = boxes[[*CORNERS, "score", "width", "height"]].assign(
+        owner=owners, true=boxes["kind"] == "true"
+    )
+    boxes = boxes[owners >= 0].sort_values("score", ascending=False, kind="stable")
     corners, score = boxes[CORNERS].to_numpy(float), boxes["score"].to_numpy(float)
-    true = (boxes["kind"] == "true").to_numpy()
+    owner, true = boxes["owner"].to_numpy(np.intp), boxes["true"].to_numpy(bool)
+
+    places = pd.DataFrame({"owner": owner, "place": np.arange(len(boxes))})
+    pairs = places[~true].merge(places[true], on="owner")[["place_x", "place_y"]].to_numpy()
+    overlap = _overlaps(corners[pairs[:, 0]], corners[pairs[:, 1]])
+    pairs, overlap = pairs[overlap > LEAST_OVERLAP], overlap[overlap > LEAST_OVERLAP]
     hit, claimed_at = np.zeros(len(boxes), bool), np.full(len(boxes), np.nan)
-    for rows in map(np.asarray, boxes.groupby("image").indices.values()):
-        detected, lesions = rows[~true[rows]], rows[true[rows]]
-        overlap = overlaps(corners[detected], corners[lesions])
-        for place in np.flatnonzero((overlap > LEAST_OVERLAP).any(1)):
-            best = overlap[place].argmax()
-            if overlap[place, best] > LEAST_OVERLAP:
-                hit[detected[place]], claimed_at[lesions[best]] = True, score[detected[place]]
-                overlap[:, best] = 0
+    for detected, lesion in pairs[np.lexsort((pairs[:, 1], -overlap, pairs[:, 0]))].tolist():
+        if not hit[detected] and np.isnan(claimed_at[lesion]):
+            hit[detected], claimed_at[lesion] = True, score[detected]
     size = 512 * np.sqrt(_areas(corners) / (boxes["width"] * boxes["height"]).to_numpy(float))
     return Matched(
         owner[~true], score[~true], hit[~true], owner[true], size[true], claimed_at[true]

@@ -137,6 +137,8 @@ def _ranking(
         scores[method][name] = Score(*values)
     defined = set(results["metric"][results["mean"].notna()])
     metrics = [metric for name, metric in METRICS.items() if name in defined]
+    # At a site without lesions the first would be false boxes, of which fewer are better.
+    metrics.insert(0, metrics.pop([metric.higher_is_better for metric in metrics].index(True)))
     places = [Place(method, board.rows[method], own) for method, own in scores.items()]
     places.sort(key=lambda place: -np.nan_to_num(place.scores[metrics[0].name].mean, nan=-1))
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -78,6 +79,7 @@ def _log_run(
     with wandb.init(
         project=os.environ.get("WANDB_PROJECT", "covbench"),
         dir=folder,
+        id=uuid.uuid4().hex[:12],  # A WANDB_RUN_ID that is left over would make them all one run.
         name=name,
         group=config["suite"],
         tags=[config["budget"], config["origin"]],

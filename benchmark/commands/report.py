@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option, Typer, echo
 
 app = Typer()
 
@@ -14,8 +14,13 @@ def report(
     out: Annotated[
         Path | None, Option(help="The folder to merge them into. They are left as they are.")
     ] = None,
+    wandb: Annotated[bool, Option("--wandb", help="Log to Weights & Biases.")] = False,
 ) -> None:
     """Rebuild a run's tables and leaderboard from its saved trials, or merge several runs."""
     from .. import reporting, terminal
+    from ..wandb_logging import log_to_wandb
 
-    terminal.show_outcome(reporting.report(*runs, out=out))
+    outcome = reporting.report(*runs, out=out)
+    terminal.show_outcome(outcome)
+    if wandb and (failure := log_to_wandb(outcome)):
+        echo(failure, err=True)

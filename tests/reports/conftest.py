@@ -1,8 +1,14 @@
+import shutil
+import tarfile
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
 
+from covbench.benchmark.reporting import report
+from covbench.benchmark.run_folder import RunFolder
 from covbench.reports import Board, Tables, score_board
 from covbench.reports.manifest import Row
 
@@ -48,3 +54,39 @@ def scored():
         )
 
     return score
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """A run on the phantom with the tables that covbench 0.1.0 wrote for it.
+
+    To keep it small, it has few methods, rounded scores and no faint boxes.
+    """
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def rebuilt(released, tmp_path_factory):
+    """The same, as reported today. Not to be changed."""
+    return report(shutil.copytree(released, tmp_path_factory.mktemp("rebuilt") / "run"))
+
+
+@pytest.fixture
+def part_of(released, tmp_path):
+    """Copy one suite of that run, with some methods only and with other values."""
+
+    def make(name, suite="chexnet", methods=None, board=(), row=(), **manifest):
+        source, folder = RunFolder(released), RunFolder(tmp_path / name)
+        (whole,) = (each for each in source.manifest().boards if each.suite == suite)
+        rows = {n: whole.rows[n].model_copy(update=dict(row)) for n in methods or whole.rows}
+        folder.copy(f"layouts/{whole.layout}.json", source)
+        for trial_id in (id_ for n in rows for id_ in whole.rows[n].trials):
+            folder.copy(f"trials/{trial_id}.json", source)
+        boards = [whole.model_copy(update={"rows": rows} | dict(board))]
+        folder.write_manifest(source.manifest().model_copy(update={"boards": boards} | manifest))
+        return folder
+
+    return make
