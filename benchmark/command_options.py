@@ -11,7 +11,7 @@ def recorded_options(request: Request, added: str = "") -> dict[str, list[str]]:
     Words in capitals stand for the user's paths.
     """
     spec = added if added.startswith(("timm:", "probe:")) else f"{added}=MODEL"
-    options = {
+    options: dict[str, list[str]] = {
         "--suite": ["SUITE.yaml"] * (Path(request.suite).suffix.lower() in (".yaml", ".yml")),
         "--data": ["DATA"] * bool(request.data),
         "--model": [spec] * bool(added),
@@ -25,4 +25,4 @@ def recorded_options(request: Request, added: str = "") -> dict[str, list[str]]:
         "--precision": [request.precision] * (request.precision != "auto"),
         "--threads": [str(request.threads)] * (request.threads != 1),
     }
-    return {option: [*values] for option, values in options.items() if values}
+    return {option: values for option, values in options.items() if values}

@@ -70,7 +70,8 @@ def _trial_ids(manifest: Manifest) -> set[str]:
 
 def _merged(stored: dict[RunFolder, Manifest], homes: Homes) -> tuple[Manifest, Homes]:
     """Return the manifest of the whole, and where each of its layouts is."""
-    (first, manifest), parts, versions = next(iter(stored.items())), defaultdict(list), {}
+    (first, manifest), parts = next(iter(stored.items())), defaultdict(list)
+    versions: dict[str, str] = {}
     for folder, own in stored.items():
         if own.budget != manifest.budget:
             raise InputError(

@@ -38,7 +38,8 @@ class Scored(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     def of(cls, key: str, board: Board, section: Section) -> Self:
         named = section.tables._asdict().items()
         tables = {name: table.to_dict("list") for name, table in named if len(table)}
-        return cls(key=key, rows=board.rows, **section._asdict() | {"tables": tables})
+        values = {"key": key, "rows": board.rows, "tables": tables}
+        return cls.model_validate(section._asdict() | values)
 
     def section(self) -> Section:
         tables = Tables(**{name: pd.DataFrame(table) for name, table in self.tables.items()})

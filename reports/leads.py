@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from .standings import Ranking
+from .standings import Ranking, Side
 from .text import number
 
 Kind = Literal["real", "tie", "no test", "disputed", "beaten", "alone"]
@@ -25,7 +25,7 @@ def over_models(ranking: Ranking) -> Lead | None:
     pairs = [ranking.pairs[leader.method, rival.method] for rival in rivals]
     sides = [pair.side for pair in pairs]
 
-    def named(side: str) -> str:
+    def named(side: Side) -> str:
         if sides.count(side) == 1:
             return rivals[sides.index(side)].method
         share = "all" if sides.count(side) == len(rivals) else f"{sides.count(side)} of"

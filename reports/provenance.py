@@ -84,7 +84,7 @@ def _commands(board: Board, budget: str) -> Iterator[list[str]]:
 
 
 def _options(board: Board, row: Row, budget: str) -> list[str]:
-    told = {
+    told: dict[str, list[str]] = {
         "--suite": [board.suite],
         "--data": [] if board.origin == "phantom" else ["DATA"],
         "--budget": [budget],

@@ -50,6 +50,13 @@ def logarithmic(title: str, values: ArrayLike) -> Axis:
     return Axis(title, 10.0**first, 10.0**last, {tick: f"{tick:,g}" for tick in ticks}, log=True)
 
 
+def fitting(title: str, values: ArrayLike) -> Axis:
+    """Return an axis from zero, or a logarithmic one if small values would be lost on that."""
+    if 0 < 20 * np.min(values) < np.max(values):
+        return logarithmic(title, values)
+    return linear(title, np.append(values, 0))
+
+
 def categories(names: Sequence[str]) -> Axis:
     """Return a vertical axis with the first name at 0, at the top."""
     return Axis("", len(names) - 0.5, -0.5, dict(enumerate(names)))

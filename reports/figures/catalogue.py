@@ -14,7 +14,7 @@ from ..standings import Ranking
 from ..tables import Tables
 from ..text import slugs
 from . import axes
-from .charts import by_method, intervals, method_styles, scores_of
+from .charts import by_method, interval_line, intervals, method_styles, score_axis, scores_of
 from .drawing import STYLES, Chart, draw
 
 DIAGONAL = np.array([[0.0, 0.0], [1.0, 1.0]])
@@ -77,29 +77,29 @@ def _curves(ranking: Ranking, tables: Tables) -> Named:
     yield "froc", by_method(froc, styles, found, found)
 
     if losses := traced("loss"):
-        values = np.concatenate(list(losses.values()))[:, 1]
-        scale = axes.logarithmic if 0 < 20 * values.min() < values.max() else axes.linear
-        training = Chart("Training loss", axes.linear("Share of steps"), scale("Loss", values), ())
+        loss = axes.fitting("Loss", np.concatenate(list(losses.values()))[:, 1])
+        training = Chart("Training loss", axes.linear("Share of steps"), loss, ())
         yield "training", by_method(training, styles, losses, {})
 
 
 def _times(ranking: Ranking) -> Named:
     """Give each kind of hardware a figure, as its times cannot be compared with another's."""
-    by_hardware: dict[str, dict[str, Array]] = defaultdict(dict)
+    by_hardware = defaultdict(list)
     for place in ranking.models:
         if (cost := place.row.cost) and cost.training_seconds > 0:
-            point = [cost.training_seconds, ranking.score(place).mean]
-            by_hardware[place.row.hardware][place.method] = np.array([point])
+            timed = place.method, cost.training_seconds, ranking.score(place)
+            by_hardware[place.row.hardware].append(timed)
     names = slugs("time" for _ in by_hardware)
-    for name, (hardware, points) in zip(names, by_hardware.items(), strict=True):
-        seconds, scores = np.concatenate(list(points.values())).T
+    for name, (hardware, own) in zip(names, by_hardware.items(), strict=True):
         frame = Chart(
             f"{ranking.metric.title} against training time",
-            axes.logarithmic(f"Seconds a trial on {hardware}", seconds),
-            axes.linear(ranking.metric.title, scores),
+            axes.fitting(f"Seconds a trial on {hardware}", [seconds for _, seconds, _ in own]),
+            score_axis(ranking.metric.title, [score for *_, score in own]),
             (),
         )
-        yield name, by_method(frame, method_styles(ranking), {}, points)
+        points = {method: np.array([[x, score.mean]]) for method, x, score in own}
+        lines = {method: interval_line(score, x)[:, ::-1] for method, x, score in own}
+        yield name, by_method(frame, method_styles(ranking), lines, points)
 
 
 def _points(table: pd.DataFrame, x: str, y: str) -> dict[str, Array]:

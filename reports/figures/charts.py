@@ -35,6 +35,11 @@ def score_axis(title: str, scores: Sequence[Score]) -> Axis:
     return axes.linear(title, [(score.mean, score.ci_low, score.ci_high) for score in scores])
 
 
+def interval_line(score: Score, y: float) -> Array:
+    ends = np.array([[score.ci_low, y], [score.ci_high, y]])
+    return NO_POINTS if np.isnan(ends).any() else ends
+
+
 def intervals(title: str, axis: str, series: Mapping[str, Scores]) -> Chart | None:
     """Give each method a line, and on it a score with its interval from each named series."""
     defined = {
@@ -50,9 +55,8 @@ def intervals(title: str, axis: str, series: Mapping[str, Scores]) -> Chart | No
     for place, scores in enumerate(defined.values()):
         for method, score in scores.items():
             y = methods.index(method) + (place - (len(defined) - 1) / 2) / (len(defined) + 1)
-            ends = np.array([[score.ci_low, y], [score.ci_high, y]])
-            line = NO_POINTS if np.isnan(ends).any() else ends
-            traces.append(Trace(method, styles[place], line, np.array([[score.mean, y]])))
+            point = np.array([[score.mean, y]])
+            traces.append(Trace(method, styles[place], interval_line(score, y), point))
     return Chart(
         title,
         score_axis(axis, [score for scores in defined.values() for score in scores.values()]),

@@ -139,11 +139,11 @@ def test_drawn_intervals_are_the_results_on_their_methods_line(
     assert len(list(figure.traces(method))) >= len(series)
 
 
-def test_logarithmic_axes_show_the_froc_curve_and_the_time(rebuilt):
+def test_the_froc_curve_and_the_time_are_drawn_as_the_tables_have_them(rebuilt):
     own = rebuilt.scores.where(suite="nia", method="faster-rcnn")
     timed = [own.costs["training_seconds"].item(), result(rebuilt, "nia", "faster-rcnn", "ap50")[0]]
     for name, expected in (("froc", own.froc[["false_boxes", "recall"]]), ("time", [timed])):
-        figure = Figure(rebuilt, "nia", name, log_x=True)
+        figure = Figure(rebuilt, "nia", name, log_x=name == "froc")
         ((_, marks),) = figure.traces("faster-rcnn")
         drawn = np.column_stack([figure.values("x", marks[:, 0]), figure.values("y", marks[:, 1])])
         assert drawn == pytest.approx(np.asarray(expected), rel=0.005, abs=0.001)
