@@ -38,10 +38,11 @@ def exports(panels: Sequence[Panel]) -> Iterator[tuple[str, str]]:
 
 def _sheet(panel: Panel, ranking: Ranking) -> Sheet:
     board, sides = panel.board, ranking.against_leader
-    where = "All sites" if ranking.site == "all" else f"Site {ranking.site}"
+    pooled = ranking.site == "all"
+    where = "All sites" if pooled else f"Site {ranking.site} alone"
     caption = [
         context(board, panel.budget),
-        panel.section.design,
+        *([panel.section.design, *board.notes] if pooled else []),
         f"{where}, by {ranking.level}." * (len(panel.rankings) > 1),
         *(f"{name} is {row.absence}" for name, row in board.rows.items() if row.unfinished),
         KEY,

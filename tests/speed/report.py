@@ -95,5 +95,8 @@ with tempfile.TemporaryDirectory() as scratch:
     (folder.path / "results.csv").unlink()
     with timed("Refresh with no board changed"):
         refresh(folder, manifest)
+    largest = max(boards, key=lambda board: sum(len(row.trials) for row in board.rows.values()))
+    with timed("Refresh with the board of most trials changed"):
+        refresh(folder, manifest.updated([largest.model_copy(update={"title": "Changed"})]))
     page = folder.path / "leaderboard.html"
     print(f"Page: {page.stat().st_size / 1e6:.2f} MB, drawn in {opening_seconds(page):.2f} s")
