@@ -8,6 +8,7 @@ from pathlib import Path
 from ..datamodules.folds import Fold
 from ..datamodules.protocols import Experiment
 from ..reports.manifest import Board, Notice
+from .command_options import recorded_options
 from .contenders import Contender, Entrants
 from .errors import InputError
 from .hardware import Hardware
@@ -94,7 +95,12 @@ def _board(
         if not each.row.left_out
     }
     rows = {
-        name: each.row.model_copy(update={"trials": _folds_by_id(trials.get(name, []))})
+        name: each.row.model_copy(
+            update={
+                "trials": _folds_by_id(trials.get(name, [])),
+                "options": recorded_options(request),
+            }
+        )
         for name, each in contenders.items()
     }
     board = Board(

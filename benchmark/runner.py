@@ -9,6 +9,7 @@ from importlib import metadata
 from ..reports.manifest import Manifest
 from .errors import InputError
 from .fingerprint import library_versions
+from .live_page import LivePage
 from .plan import Plan
 from .record import Record
 from .reporting import Outcome, publish
@@ -16,7 +17,8 @@ from .run_folder import RunFolder
 from .shards import Shard
 from .storage import Storage
 from .trial import Trial
-from .workers import Ended, run_trials
+from .wandb_logging import log_to_wandb
+from .workers import Ended, log, run_trials
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
@@ -42,7 +44,7 @@ def execute(plan: Plan, on_finish: OnFinish = lambda *_: None) -> Outcome:
     folder = RunFolder(plan.out)
     try:
         with folder.locked():
-            return _execute(plan, folder, on_finish)
+            outcome = _execute(plan, folder, on_finish)
     except OSError as error:
         if error.errno not in DISK_FULL:
             raise
@@ -50,6 +52,9 @@ def execute(plan: Plan, on_finish: OnFinish = lambda *_: None) -> Outcome:
             f"The disk of {plan.out}, or of the cache, is full. Finished trials are kept: "
             "make room, and repeat the command to go on."
         ) from error
+    if plan.request.wandb and (failure := log_to_wandb(outcome)):
+        log.warning(failure)
+    return outcome
 
 
 def _execute(plan: Plan, folder: RunFolder, on_finish: OnFinish) -> Outcome:
@@ -57,15 +62,14 @@ def _execute(plan: Plan, folder: RunFolder, on_finish: OnFinish) -> Outcome:
     manifest = _stored_manifest(plan, folder).updated([each.board for each in plan.boards])
     for planned in plan.boards:
         folder.write_layout(planned.board.layout, planned.layout)
-    # First, so that no table outlives the `run.json` that it was made from.
-    folder.remove_reports()
-    folder.write_manifest(manifest)
+    page = LivePage(folder, manifest, [trial.id for trial in trials])
     storage = Storage(folder, plan.request.keep_weights, plan.request.checkpoint_seconds)
     with closing(_started(plan, trials, storage)) as ended:
         for trial, result in ended:
             if isinstance(result, Record):
                 folder.write_record(trial.id, result)
                 storage.progress(trial).remove()
+                page.finished(trial.id)
             elif isinstance(result, OSError) and result.errno in DISK_FULL:
                 raise result
             else:

@@ -1,8 +1,11 @@
 """What a run prints: its plan, its progress and its closing table."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -12,11 +15,14 @@ from ..datamodules.audit.findings import Finding
 from ..reports.claims import caveat
 from ..reports.manifest import Board
 from ..reports.standings import PHANTOM_WARNING, Ranking, standings
-from .plan import Plan, PlannedBoard
 from .printing import console, show_finding
 from .record import Record
 from .reporting import Outcome
-from .trial import Trial
+
+# These import torch, which `covbench report` does without.
+if TYPE_CHECKING:
+    from .plan import Plan, PlannedBoard
+    from .trial import Trial
 
 START_UP_SECONDS = 15
 BEATEN = "! "
@@ -125,7 +131,7 @@ def tracking(plan: Plan, pending: Sequence[Trial]) -> Iterator[Tracker]:
 def show_outcome(outcome: Outcome) -> None:
     for board in outcome.manifest.boards:
         console.print(f"\n{board.suite} on {board.dataset}, {board.split_words}", style="bold")
-        if rankings := [r for r in standings(board, outcome.tables) if r.level == board.level]:
+        if rankings := [r for r in standings(board, outcome.scores) if r.level == board.level]:
             _show_rankings(*rankings)
         for name, row in board.rows.items():
             if row.absence:
@@ -158,7 +164,7 @@ def _show_rankings(pooled: Ranking, *sites: Ranking) -> None:
 
 
 def _show_claims(board: Board, outcome: Outcome) -> None:
-    claims = outcome.tables.where(**board.keys).claims
+    claims = outcome.scores.where(**board.keys).claims
     if len(claims):
         verdicts = claims["verdict"].value_counts().items()
         tally = ", ".join(f"{count} {verdict}" for verdict, count in verdicts)
