@@ -20,10 +20,10 @@ class GoogLeNetBackbone(GoogLeNet):  # type: ignore[misc]
         self.fc = nn.Identity()
 
 
-def make_backbone(name: str, imagenet: bool) -> Any:
+def make_backbone(name: str, imagenet: bool, pixels: int | None = None) -> Any:
     """Return a network that maps (N, 3, H, W) to pooled features (N, `head_hidden_size`)."""
     if name != GOOGLENET:
-        return timm_backbone(name, imagenet)
+        return timm_backbone(name, imagenet, pixels)
     backbone = GoogLeNetBackbone()
     if imagenet:
         path = imagenet_file(name)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from ...datamodules.batches import SliceBatch
 from ..base import Schedule, TrainingSettings
 from ..classifier import Classifier
-from ..weights import Backbone, imagenet_file
+from ..weights import Backbone, imagenet_file, located
 from .chestxray14 import Form, load_chestxray14, published_file
 from .network import TransferNetwork
 
@@ -34,8 +34,10 @@ class CheXNetSettings(TrainingSettings, frozen=True):
 
     def weights_file(self, download: bool = True) -> Path | None:
         """Return the file that training starts from, or raise `WeightsError`."""
+        if self.weights == "chestxray14" and (named := self.checkpoint):
+            return located(str(named), lambda: named)
         if self.weights == "chestxray14":
-            return self.checkpoint or published_file(self.download_form, download)
+            return published_file(self.download_form, download)
         return imagenet_file(self.backbone, download) if self.weights == "imagenet" else None
 
 
