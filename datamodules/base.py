@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator
 from pytorch_lightning import LightningDataModule
 from torch import Tensor
 
@@ -19,6 +19,7 @@ from .cohort import Cohort, Rows
 from .folds import Fold
 from .framing import Framing
 from .sampling import shuffled
+from .transforms import Transform, albumentations, built
 
 EVALUATION_PIXELS = 2**20
 """The size of a batch that is only predicted."""
@@ -31,6 +32,15 @@ class DataSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     batch_size: int = Field(default=32, ge=2)
     epochs: PositiveFloat | None = None
     steps: PositiveInt = 20_000
+    transforms: tuple[Transform, ...] = ()
+    """Applied to each training slice, besides the method's own augmentation."""
+
+    @field_validator("transforms")
+    @classmethod
+    def _suit_slices(cls, given: tuple[Transform, ...], info: ValidationInfo) -> object:
+        for transform in given if "pixels" in info.data else ():
+            transform.check(info.data["pixels"])
+        return given
 
 
 Settings = TypeVar("Settings", bound=DataSettings)
@@ -95,6 +105,18 @@ class FoldDataModule(LightningDataModule, ABC, Generic[Settings]):
     def images(self, pixels: Pixels) -> Tensor:
         """Return (N, H, W) grey levels as (N, 1, H, W) from 0 to 1, on the device."""
         return self.tensor(pixels).unsqueeze(1).float().div_(255)
+
+    @cached_property
+    def named_transforms(self) -> Any:
+        return albumentations().Compose(built(self.settings.transforms, self.framing.size))
+
+    def training_images(self, rows: Rows, step: int) -> Tensor:
+        """Return these slices as `images` does, after the settings' transforms."""
+        pixels = self.pixels[rows]
+        if self.settings.transforms:
+            self.named_transforms.set_random_seed(int(self.random(step).integers(2**31)))
+            pixels = np.stack([self.named_transforms(image=each)["image"] for each in pixels])
+        return self.images(pixels)
 
     def random(self, step: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=[step]))

@@ -19,7 +19,7 @@ class CheXNetDataModule(FoldDataModule[CheXNetData]):
 
     def training_batch(self, step: int) -> SliceBatch:
         rows = self.sample(self.fold.train, step)
-        images = self.images(self.pixels[rows])
+        images = self.training_images(rows, step)
         images = crop_and_flip(
             images, self.settings.pixels, self.random(step), across=True, down=False
         )

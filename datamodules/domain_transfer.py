@@ -1,6 +1,5 @@
 """Data for adaptive detection: annotated source slices beside unlabelled target slices."""
 
-import os
 from functools import cached_property
 from typing import Any
 
@@ -11,10 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from .base import DataSettings, FoldDataModule
 from .batches import TransferBatch
 from .cohort import Rows
-
-# Otherwise importing albumentations asks the network for its latest version.
-os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
-import albumentations
+from .transforms import albumentations, built
 
 NO_BOXES = np.empty((0, 4), np.float32)
 
@@ -62,17 +58,18 @@ class DomainTransferDataModule(FoldDataModule[DomainTransferData]):
 
     @cached_property
     def augmentation(self) -> Any:
-        settings, size = self.settings, (self.settings.pixels,) * 2
+        library, settings, size = albumentations(), self.settings, (self.settings.pixels,) * 2
         gamma = (100 * (1 - settings.gamma), 100 * (1 + settings.gamma))
         transforms = [
-            albumentations.RandomResizedCrop(
+            library.RandomResizedCrop(
                 size, scale=(settings.smallest_crop, 1), p=settings.smallest_crop < 1
             ),
-            albumentations.HorizontalFlip(p=settings.flips / 2),
-            albumentations.RandomGamma(gamma, p=settings.gamma > 0),
+            library.HorizontalFlip(p=settings.flips / 2),
+            library.RandomGamma(gamma, p=settings.gamma > 0),
+            *(built(settings.transforms, settings.pixels) if settings.transforms else ()),
         ]
-        boxes = albumentations.BboxParams("albumentations", [], min_visibility=0.3, min_area=1)
-        return albumentations.Compose(transforms, bbox_params=boxes)
+        boxes = library.BboxParams("albumentations", [], min_visibility=0.3, min_area=1)
+        return library.Compose(transforms, bbox_params=boxes)
 
     def training_batch(self, step: int) -> TransferBatch:
         self.augmentation.set_random_seed(int(self.random(step).integers(2**31)))

@@ -56,7 +56,7 @@ class MultiSiteDataModule(FoldDataModule[MultiSiteData]):
         rows = np.concatenate(
             [self.sample(rows, step, site) for site, rows in enumerate(self.training_rows)]
         )
-        images = self.images(self.pixels[rows])
+        images = self.training_images(rows, step)
         images = crop_and_flip(
             images, self.settings.pixels, self.random(step), across=True, down=True
         )

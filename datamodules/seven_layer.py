@@ -32,7 +32,7 @@ class SevenLayerDataModule(FoldDataModule[SevenLayerData]):
         drawn = shuffled(len(train) * views_a_slice, self.settings.batch_size, step, self.seed)
         positions, views = np.divmod(drawn, views_a_slice)
         rows = train[positions]
-        images = self.images(self.pixels[rows])
+        images = self.training_images(rows, step)
         if self.settings.augment:
             images = da14.augment(images, views, self.random(step))
         return SliceBatch(images, self.tensor(self.labels[rows]))
