@@ -38,7 +38,7 @@ def assemble(
         for known, own_files in data_sets(files):
             published = known.own(own_files) if known else set()
             own = Options(window=options.window) if published else options
-            entries = _entries(known, own_files, own, decoder)
+            entries = find_entries(known, own_files, own, decoder)
             if labelled and entries and not any(entry.has_truth for entry in entries):
                 findings.refuse(path, NO_LABELS)
             cohort = _cohort(path, entries, own, decoder)
@@ -54,7 +54,7 @@ def assemble(
             findings.remarks.clear()
 
 
-def _entries(
+def find_entries(
     known: PublicSet | None, files: Sequence[File], options: Options, decoder: Decoder
 ) -> list[Entry]:
     findings, paths = decoder.findings, Paths(files, decoder.findings)
@@ -67,18 +67,21 @@ def _entries(
         entries = leave_out_unnamed(manifest_entries(rows, paths, decoder), scans, findings)
     else:
         entries = folder_entries(scans, decoder)
-    add_boxes(entries, files, paths)
+    if not options.blind:
+        add_boxes(entries, files, paths)
     if not rows or not any(entry.has_truth for entry in entries):
         entries = apply_folders(entries, options, findings)
     by_id = {sheet: own for sheet, own in sheets.items() if not is_manifest(own)}
-    if by_id and entries:
+    if by_id and options.blind:
+        findings.refuse(next(iter(by_id)), "has no column `image`. Name the scans' folder instead.")
+    elif by_id and entries:
         entries = join_sheets(by_id, entries, findings)
     return without_previews(entries, findings)
 
 
 def _sheets(files: Sequence[File], options: Options, findings: Findings) -> dict[File, list[Row]]:
     """Read the sheets with the usual names. One that the user names replaces its own kind."""
-    sheets, usual = {}, {"manifest", "labels"}
+    sheets, usual = {}, {"manifest"} if options.blind else {"manifest", "labels"}
     if path := options.labels:
         given = File.at(str(path), path.name)
         given = next((f for f in files if f.stamp == given.stamp and path.samefile(f.path)), given)

@@ -50,16 +50,22 @@ class Decoder:
         pending = {
             key: call for key, call in zip(keys, calls, strict=True) if key not in self.known
         }
-        outcomes = self._run(job, list(pending.values()), risky)
-        for (key, call), (result, cause, past_limit) in zip(pending.items(), outcomes, strict=True):
+        for key, result in zip(pending, self.each(job, [*pending.values()], risky), strict=True):
+            if result is not None:
+                # Through JSON at once, so that the first load and later ones see the same.
+                self.known[key] = json.loads(json.dumps(result))
+        return [self.known.get(key) for key in keys]
+
+    def each(self, job: Callable[..., Any], calls: Sequence[Call], risky: bool) -> Iterator[Any]:
+        """Do as `map`, but remember nothing."""
+        outcomes = self._run(job, calls, risky)
+        for call, (result, cause, past_limit) in zip(calls, outcomes, strict=True):
             if past_limit:
                 self.findings.refuse(call[0], f"{cause}. Split it, or move it away.")
             elif cause:
                 remedy = "Export it again, or move it away."
                 self.findings.unreadable(call[0], f"cannot be read: {cause}. {remedy}")
-            else:
-                self.known[key] = result
-        return [self.known.get(key) for key in keys]
+            yield result
 
     def close(self) -> None:
         if self.pool:
@@ -140,8 +146,7 @@ def _attempts(job: Callable[..., Any], calls: Sequence[Call]) -> list[Outcome]:
 
 def _attempt(job: Callable[..., Any], call: Call) -> Outcome:
     try:
-        # Through JSON at once, so that the first load and later ones see the same.
-        return json.loads(json.dumps(job(*call))), "", False
+        return job(*call), "", False
     except Exception as error:  # A damaged file makes a parser raise almost anything.
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise

@@ -49,6 +49,9 @@ def apply_folders(entries: list[Entry], options: Options, findings: Findings) ->
         return entries
     inside = {entry: path for entry, path in paths.items() if len(path) > depth}
     for entry in inside:
+        if options.blind:
+            entry.label = labels.get(inside[entry][depth])
+            continue
         # A series may have been dealt into several folders.
         for file in {frame.file.folder: frame.file for frame in entry.scan}.values():
             name = "".join(_telling(file.folder)[depth : depth + 1])
@@ -57,7 +60,7 @@ def apply_folders(entries: list[Entry], options: Options, findings: Findings) ->
             if name not in labels and not options.labels:
                 findings.refuse(folder, words.unknown_label(name))
     _name_patients({e: (path[shared:depth], path[depth + 1 :]) for e, path in inside.items()})
-    if options.labels:
+    if options.labels or options.blind:
         return entries
     outside = (entry.file.name for entry in entries if entry not in inside)
     findings.leave_out("scans outside the class folders", outside)

@@ -12,7 +12,7 @@ from . import words
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The command line's options of the same names."""
+    """Mostly the command line's options of the same names."""
 
     labels: Path | None = None
     positive: Sequence[str] = ()
@@ -20,6 +20,8 @@ class Options:
     window: Window = field(default_factory=Window)
     slices: int = 32
     """How many slices to take from a scan that has one label; 0 takes all."""
+    blind: bool = False
+    """Whether the scans are only to be scored, so that no label may drop or refuse one."""
 
     def __post_init__(self) -> None:
         for value in self.positive:

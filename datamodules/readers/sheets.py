@@ -1,24 +1,17 @@
-"""CSV, TSV and xlsx sheets, as people save them."""
+"""Manifests and label sheets: what their columns mean."""
 
-import csv
-import io
 import re
-import unicodedata
-import warnings
-import zipfile
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..errors import DataError
-from . import limits, words
+from . import words
 from .files import File
 from .findings import Findings
+from .grids import read_grid
 from .options import Options
 
-Grid = list[list[str]]
-
 SUFFIXES = ("csv", "tsv", "xlsx", "xls")
-TITLE_ROWS = 50
 COLUMNS = {
     "image": ("image", "(image|img|file|slice|volume|series|ct)?(file(name)?|path)|imagename|img"),
     "patient": (
@@ -57,8 +50,11 @@ class Row(NamedTuple):
 
 def read_sheet(file: File, options: Options, findings: Findings) -> list[Row]:
     """Return the rows below the header, with their labels and splits understood."""
-    grid, top = _table(file)
+    needs = "`image`, or `label` beside one of `patient`, `accession` and `folder`"
+    grid, top = read_grid(file, _known_headings, "labels", needs)
     columns = _columns(grid[top], f"{file}, row {top + 1}")
+    if options.blind:
+        columns = {k: at for k, at in columns.items() if k not in ("label", "mask", "split")}
     filled = []
     for number, line in enumerate(grid[top + 1 :], top + 2):
         where = f"{file}, row {number}"
@@ -87,72 +83,9 @@ def is_manifest(rows: Sequence[Row]) -> bool:
     return any("image" in row.cells for row in rows)
 
 
-def _table(file: File) -> tuple[Grid, int]:
-    """Return the cells, and the place of the header: the row with the most known headings."""
-    try:
-        limits.check(file.size, limits.SHEET_BYTES, "bytes")
-        content = file.read()
-        is_workbook = content.startswith(b"PK\x03\x04")
-        grids = _worksheets(content) if is_workbook else _delimited(content)
-    except (OSError, ValueError, KeyError, SyntaxError, csv.Error, zipfile.BadZipFile) as error:
-        raise DataError(f"{file}: cannot be read: {error}. Save it as xlsx or CSV.") from error
-    headers = {
-        (name, top): len(known)
-        for name, grid in grids.items()
-        for top, line in enumerate(grid[:TITLE_ROWS])
-        if (known := {found[0] for cell in line if (found := _heading(cell))})
-        and ("image" in known or ("label" in known and known & {*KEYS}))
-    }
-    if not headers:
-        raise DataError(
-            f"{file}: no row names the columns. It needs `image`, or `label` beside one of "
-            "`patient`, `accession` and `folder`."
-        )
-    if is_workbook and len(tabs := sorted({name for name, _ in headers})) > 1:
-        raise DataError(f"{file}: the worksheets {', '.join(tabs)} all hold labels. Keep one.")
-    name, top = max(headers, key=headers.__getitem__)
-    return grids[name], top
-
-
-def _delimited(content: bytes) -> dict[str, Grid]:
-    import charset_normalizer
-
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=1).best()
-    if text is None or "\0" in str(text):
-        raise ValueError("it is neither xlsx nor text in UTF-8, UTF-16 or Windows-1252")
-    return {
-        mark: [
-            [_cell(cell) for cell in line]
-            for line in csv.reader(
-                io.StringIO(str(text), newline=""), delimiter=mark, skipinitialspace=True
-            )
-        ]
-        for mark in ",;\t|"
-    }
-
-
-def _worksheets(content: bytes) -> dict[str, Grid]:
-    import openpyxl
-
-    unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
-    limits.check(unpacked, limits.SHEET_BYTES, "bytes when unpacked")
-    with warnings.catch_warnings(action="ignore"):
-        book = openpyxl.load_workbook(io.BytesIO(content), data_only=True)
-    grids = {}
-    for sheet in book.worksheets:
-        grid = grids[sheet.title] = [[_cell(cell) for cell in line] for line in sheet.values]
-        # A patient's ID, merged down beside their rows, belongs to each of them.
-        for left, top, _, bottom in (merged.bounds for merged in sheet.merged_cells.ranges):
-            for line in grid[top:bottom]:
-                line[left - 1] = grid[top - 1][left - 1]
-    return grids
-
-
-def _cell(value: object) -> str:
-    text = unicodedata.normalize("NFC", "" if value is None else str(value))
-    # An apostrophe in front, or ="...", is how people keep a spreadsheet from making a number.
-    return re.sub(r"""^'|^="(.*)"$""", r"\1", re.sub("[\u200b\ufeff]", "", text).strip())
+def _known_headings(line: list[str]) -> int:
+    known = {found[0] for cell in line if (found := _heading(cell))}
+    return len(known) if "image" in known or ("label" in known and known & {*KEYS}) else 0
 
 
 def _heading(cell: str) -> tuple[str, int] | None:

@@ -1,20 +1,20 @@
 """From entries to a cohort's table: choose the slices, decode them, and label them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 
 from ..cohort import Boxes, Slice, table
 from .annotations import slice_boxes
-from .decoder import Decoder
+from .decoder import Call, Decoder
 from .entries import Entry
 from .findings import Findings
 from .formats.decoding import store_pixels
 from .formats.intensity import HOUNSFIELD, OFFSETS
 from .options import Options
-from .scans import Scan, grouped
-from .series import evenly, measure, with_lung
+from .scans import Frame, Scan, grouped
+from .series import Shares, evenly, measure, with_lung
 
 UNLABELLED = -1
 
@@ -22,7 +22,7 @@ UNLABELLED = -1
 def read_slices(entries: Sequence[Entry], options: Options, decoder: Decoder) -> pd.DataFrame:
     """Return the table, with a further column `known_as` for every ID of a slice's patient."""
     findings = decoder.findings
-    chosen = _choose(entries, options.slices, decoder)
+    chosen = choose(entries, options.slices, lambda frames: measure(frames, decoder), findings)
     decoded = _decode([frame for frames in chosen.values() for frame in frames], options, decoder)
     annotated = {e: frames for e, frames in chosen.items() if e.annotated}
     sizes = {name: (height, width) for name, (_, height, width, *_) in decoded.items()}
@@ -42,7 +42,12 @@ def read_slices(entries: Sequence[Entry], options: Options, decoder: Decoder) ->
     return table(slices).assign(known_as=pd.Series(known_as, dtype=object))
 
 
-def _choose(entries: Sequence[Entry], count: int, decoder: Decoder) -> dict[Entry, Scan]:
+def choose(
+    entries: Sequence[Entry],
+    count: int,
+    lungs: Callable[[Iterable[Frame]], Shares],
+    findings: Findings,
+) -> dict[Entry, Scan]:
     """Thin out each scan that has one label. Where masks label the slices, all are kept."""
     single = (e for e in entries if count and e.unit and (e.label is not None or not e.annotated))
     thinned = [
@@ -51,7 +56,7 @@ def _choose(entries: Sequence[Entry], count: int, decoder: Decoder) -> dict[Entr
         if (frames := [frame for part in parts for frame in part.scan])
         and (parts[0].whole or len(frames) > count)
     ]
-    shares = measure((frame for _, frames in thinned for frame in frames), decoder)
+    shares = lungs(frame for _, frames in thinned for frame in frames)
     spare: set[str] = set()
     for whole, frames in thinned:
         # Pictures may be windowed or masked in any way, so finding no lung in them proves nothing.
@@ -60,26 +65,29 @@ def _choose(entries: Sequence[Entry], count: int, decoder: Decoder) -> dict[Entr
         others = [frame.name for frame in frames if frame.name not in kept]
         spare.update(others)
         if kept:
-            decoder.findings.leave_out(
-                f"slices besides up to {count} with lung in each scan", others
-            )
+            findings.leave_out(f"slices besides up to {count} with lung in each scan", others)
         else:
-            decoder.findings.leave_out("scans that show no lung; --slices 0 keeps them", others[:1])
+            findings.leave_out("scans that show no lung; --slices 0 keeps them", others[:1])
     kept_frames = {
         e: [f for f in e.scan if f.name not in spare] if spare else e.scan for e in entries
     }
     return {entry: frames for entry, frames in kept_frames.items() if frames}
 
 
-def _decode(frames: Scan, options: Options, decoder: Decoder) -> dict[str, Any]:
+def decoding_calls(frames: Scan, options: Options) -> tuple[list[Scan], list[Call], bool]:
+    """Return the frames by file, a call for each file, and whether the calls are risky."""
     by_file = [
         sorted(own, key=lambda f: f.number) for own in grouped(frames, lambda f: f.file).values()
     ]
-    calls = [
+    calls: list[Call] = [
         (own[0].file, own[0].header.recipe, [frame.number for frame in own], options.window)
         for own in by_file
     ]
-    risky = any(frame.header.compressed for frame in frames)
+    return by_file, calls, any(frame.header.compressed for frame in frames)
+
+
+def _decode(frames: Scan, options: Options, decoder: Decoder) -> dict[str, Any]:
+    by_file, calls, risky = decoding_calls(frames, options)
     decoded = {
         frame.name: result
         for own, results in zip(by_file, decoder.map(store_pixels, calls, risky), strict=True)

@@ -1,4 +1,4 @@
-"""The jobs that are done on a file. Each returns what JSON can hold, so that it is done once.
+"""The jobs that are done on a file. Most return what JSON can hold, so that they are done once.
 
 Libraries are imported where they are needed, so a load from the cache pays for none of them.
 """
@@ -73,6 +73,18 @@ def store_pixels(file: File, recipe: Recipe, indices: Sequence[int], window: Win
     return [
         (cache.store(pixels), *pixels.shape, scale, encoding)
         for pixels, scale, encoding in read_pixels(file, recipe, indices, window)
+    ]
+
+
+def pixels_and_lungs(
+    file: File, recipe: Recipe, indices: Sequence[int], window: Window
+) -> list[tuple[Pixels, str, tuple[float, float]]]:
+    """Return each frame with its encoding and what `measure_lungs` gives. Caches nothing."""
+    frames = list(read_pixels(file, recipe, indices, window))
+    usual = frames if window == Window() else read_pixels(file, recipe, indices, Window())
+    return [
+        (pixels, encoding, lung_shares(in_usual_window))
+        for (pixels, _, encoding), (in_usual_window, *_) in zip(frames, usual, strict=True)
     ]
 
 
