@@ -110,7 +110,7 @@ class DomainTransfer(Protocol, frozen=True):
     """Transfer among these sites only."""
 
     def experiments(self, cohort: Cohort, split: Split = "patient") -> list[Experiment]:
-        annotated = _annotated(cohort)
+        annotated = annotated_slices(cohort)
         with_lesions = annotated.where(annotated.labels == 1).sites
         for site in set(self.sites or ()) - set(with_lesions):
             raise UnsuitableCohortError(f"it has no site {site} with lesion masks or boxes")
@@ -130,7 +130,7 @@ class DomainTransfer(Protocol, frozen=True):
 
     def external(self, cohort: Cohort) -> Experiment:
         """Transfer from all sites of one cohort to all of another."""
-        annotated = _annotated(cohort)
+        annotated = annotated_slices(cohort)
         sides = annotated.slices["split"].map({"train": "source", "test": "target"})
         if sides[annotated.labels == 1].nunique() < 2:
             raise UnsuitableCohortError("it needs lesion masks or boxes in both cohorts")
@@ -179,7 +179,7 @@ class DomainTransfer(Protocol, frozen=True):
         return deal(cohort, healthy, groups, 4, self.seed)[0]
 
 
-def _annotated(cohort: Cohort) -> Cohort:
+def annotated_slices(cohort: Cohort) -> Cohort:
     """Return the slices with masks or boxes, each labelled by its own and not by its scan's."""
     cohort = cohort.where(cohort.slices["boxes"].notna())
     labels = cohort.slices["boxes"].map(bool).astype(np.int64)
