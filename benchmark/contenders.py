@@ -1,18 +1,25 @@
-"""Which methods a request asks for, and whether each can run."""
+"""The methods that a request asks for, with their settings, and whether each can run."""
 
 from collections.abc import Sequence, Set
+from importlib import metadata
 from typing import Any, NamedTuple
 
 from ..datamodules.cache import file_digest
 from ..lightning_modules.weights import NotDownloadedError, WeightsError
 from ..reports.manifest import Row
-from .errors import InputError, unknown
+from ..reports.metrics import THRESHOLD
+from .added import recipe
+from .card import Planned, Preprocessing, Provenance
+from .choosing import choose
+from .data_options import reading_options
+from .errors import InputError
 from .fingerprint import library_versions
 from .hardware import Hardware
 from .methods.base import Method
 from .request import Budget, Request
-from .settings import Override, check_overrides, make_method, overridden
-from .suite import Data, Entry, Suite, Values
+from .settings import Override, check_overrides, check_shared_settings, make_method, overridden
+from .specs import BACKBONES
+from .suite import Data, Suite, Values
 
 
 class Contender(NamedTuple):
@@ -34,7 +41,10 @@ class Entrants:
         self.request, self.budget, self.hardware = request, budget, hardware
         self.data: Data = "real" if request.data else "phantom"
         self.overrides = [Override.parse(text) for text in request.overrides]
-        chosen = self._choose(suites)
+        self.notes: dict[str, None] = {}
+        """What the user should hear of their added models, each once."""
+        chosen = choose(request, suites, self.data)
+        self.suites = {suite.name: suite for suite, _ in chosen}
         check_overrides(self.overrides, chosen)
         self.by_suite: dict[str, dict[str, Contender]] = {}
         for suite, name in chosen:
@@ -52,36 +62,28 @@ class Entrants:
                 )
             else:
                 ready[name] = self._with_weights(each)
+                each.method.planned = self._planned(suite, name, ready[name].row)
         return ready
 
-    def _choose(self, suites: Sequence[Suite]) -> list[tuple[Suite, str]]:
-        named, known = self.request.methods, {name for suite in suites for name in suite.methods}
-        for name in set(named) - known - {"all"}:
-            raise unknown("method", name, {*known, "all"})
-
-        def asked_for(name: str, entry: Entry) -> bool:
-            return (name in named or "all" in named) if named else self.data in entry.default_on
-
-        return [
-            (suite, name)
-            for suite in suites
-            if any(asked_for(*method) for method in suite.methods.items())
-            for name, entry in suite.methods.items()
-            if entry.shortcut or asked_for(name, entry)
-        ]
-
     def _contender(self, suite: Suite, name: str) -> Contender:
-        changed, layers = (
-            overridden(suite, name, self.overrides),
-            suite.layers(self.budget, self.data),
-        )
+        entry, changed = suite.methods[name], overridden(suite, name, self.overrides)
+        defaults = recipe(suite, name, self.budget, self.data)
+        layers = [defaults, *suite.layers(self.budget, self.data)]
+        check_shared_settings(suite, layers)
         method = make_method(suite, name, layers, changed, self.hardware.runtime)
         settings = method.settings.model_dump(mode="json")
         _keep_the_name_true(suite, name, settings, changed.keys())
+        method.check()
+        title = entry.title or name
+        if entry.model in BACKBONES and not method.pretraining:
+            title += ", without pretrained weights"
+            if defaults.settings[name]["weights"] == "none":
+                reason = "the phantom uses none" if self.data == "phantom" else "timm has none"
+                self.notes[f"{name} runs without pretrained weights: {reason}."] = None
         row = Row(
-            title=suite.methods[name].title,
+            title=title,
             position=list(suite.methods).index(name),
-            shortcut=suite.methods[name].shortcut,
+            shortcut=entry.shortcut,
             settings=settings,
             changed=[key for key in changed if key in settings],
             seed=self.request.seed,
@@ -90,9 +92,30 @@ class Entrants:
         )
         return Contender(method, row)
 
+    def _planned(self, suite: Suite, name: str, row: Row) -> Planned:
+        options = reading_options(None, (), (), self.request.window, self.request.slices)
+        width, level = options.window
+        return Planned(
+            method=name,
+            title=row.title,
+            model=self.suites[suite.name].methods[name].model,
+            settings=row.settings,
+            preprocessing=Preprocessing(
+                window_width=width, window_level=level, slices=options.slices
+            ),
+            threshold=THRESHOLD,
+            precision="bf16" if self.hardware.runtime.bf16 else "fp32",
+            provenance=Provenance(
+                suite=suite.name,
+                budget=self.budget,
+                versions={"covbench": metadata.version("covbench"), **row.libraries},
+                **row.model_dump(include={"seed", "pretraining", "weights", "hardware"}),
+            ),
+        )
+
     def _with_weights(self, contender: Contender) -> Contender:
         method = contender.method
-        if self.data == "phantom" and method.pretraining:
+        if self.data == "phantom" and method.pretraining and not method.runs_own_code:
             reason, remedy = (
                 "the phantom uses no pretrained weights.",
                 "Give real data with --data.",

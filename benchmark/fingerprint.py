@@ -38,9 +38,13 @@ def code_digest(*definitions: type) -> str:
     while pending:
         path = pending.pop()
         tree = ast.parse(path.read_bytes())
-        code[path] = ast.dump(_WithoutProse().visit(tree))
+        code[path] = without_prose(tree)
         pending |= set(_relative_imports(tree, path)) - set(code)
     return digest(sorted(code.values()))
+
+
+def without_prose(tree: ast.Module) -> str:
+    return ast.dump(_WithoutProse().visit(tree))
 
 
 def _relative_imports(tree: ast.Module, path: Path) -> Iterator[Path]:

@@ -10,8 +10,8 @@ from ..datamodules.head_to_head import HeadToHead
 from ..datamodules.protocols import CrossValidation, DomainTransfer, FixedSplit, Protocol
 from .errors import InputError, invalid, unknown
 from .methods.base import Method, Runtime
-from .methods.registry import method_type
-from .suite import Layer, Suite, Values
+from .methods.registry import MODELS, method_type
+from .suite import EVERY, Layer, Suite, Values
 
 PROTOCOLS: dict[str, type[Protocol]] = {
     "cross-validation": CrossValidation,
@@ -56,11 +56,21 @@ def check_overrides(overrides: Sequence[Override], chosen: Sequence[tuple[Suite,
         models = {suite.methods[name].model for suite, name in chosen if target in ("", name)}
         known = {
             field for model in models for field in method_type(model).settings_type.model_fields
-        }
+        } - {"own"}
         if not known:
             raise InputError(f"{target or 'Each chosen method'} has no settings. Drop --set {key}.")
         if key not in known:
             raise unknown("setting", key, known)
+
+
+def check_shared_settings(suite: Suite, layers: Sequence[Layer]) -> None:
+    """Refuse a setting for `all` that no model has."""
+    for key in {key for layer in layers for key in layer.settings.get(EVERY, {})}:
+        known = {
+            field for model in MODELS for field in method_type(model).settings_type.model_fields
+        }
+        if key not in known - {"own"}:
+            raise InputError(f"{suite.name}, {EVERY}: {unknown('setting', key, known - {'own'})}")
 
 
 def overridden(suite: Suite, name: str, overrides: Sequence[Override]) -> Values:
@@ -85,13 +95,15 @@ def make_method(
     suite: Suite, name: str, layers: Sequence[Layer], overrides: Values, runtime: Runtime
 ) -> Method[Any]:
     entry = suite.methods[name]
-    values: Values = {}
+    kind, values = method_type(entry.model), Values()
+    fields = kind.settings_type.model_fields
     for layer in layers:
+        values |= {key: v for key, v in layer.settings.get(EVERY, {}).items() if key in fields}
         values |= layer.settings.get(entry.model, {}) | layer.settings.get(name, {})
     values |= entry.settings | overrides
-    kind = method_type(entry.model)
-    for key in values.keys() - kind.settings_type.model_fields.keys():
-        raise unknown(f"{entry.model} setting", key, kind.settings_type.model_fields)
+    for key in values.keys() - fields.keys():
+        cause = unknown(f"{entry.model} setting", key, fields.keys() - {"own"})
+        raise InputError(f"{suite.name}, {name}: {cause}")
     try:
         return kind(kind.settings_type.model_validate(values), runtime)
     except ValidationError as error:
@@ -105,11 +117,16 @@ def protocol_overrides(suite: Suite, overrides: Sequence[Override]) -> Values:
 
 
 def make_protocol(suite: Suite, layers: Sequence[Layer], overrides: Values) -> Protocol:
-    values = {key: value for layer in layers for key, value in layer.protocol.items()}
+    kind, values = _protocol_type(suite), Values()
+    for layer in layers:
+        # An extension with another kind of protocol has no use for the values of the first.
+        if layer.protocol.get("kind") not in (None, values.get("kind")):
+            values = {}
+        values |= layer.protocol
     try:
-        return _protocol_type(suite).model_validate(values | overrides)
+        return kind.model_validate(values | overrides)
     except ValidationError as error:
-        raise invalid(f"{suite.name}, protocol", error) from error
+        raise invalid(f"{suite.name}, protocol", error, kind) from error
 
 
 def _protocol_type(suite: Suite) -> type[Protocol]:

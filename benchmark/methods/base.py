@@ -11,6 +11,8 @@ from pydantic import BaseModel
 
 from ...datamodules.cohort import Cohort, Rows
 from ...datamodules.folds import Fold
+from ...datamodules.held import HeldCohort
+from ..card import Planned, TrainingData, write_card
 from ..checkpoints import Checkpoints
 from ..record import Fitted
 
@@ -47,6 +49,10 @@ class Method(ABC, Generic[Settings]):
     settings_type: ClassVar[type[BaseModel]]
     checkpoints: Checkpoints | None = None
     """Given by the trial, for a `fit` that takes long."""
+    runs_own_code: ClassVar[bool] = False
+    """Whether it is a user's code, which brings its own pretrained weights if it has any."""
+    planned: Planned | None = None
+    """What a run or `train` knows of it, for its model folder."""
 
     def __init__(self, settings: Settings, runtime: Runtime) -> None:
         self.settings, self.runtime = settings, runtime
@@ -70,6 +76,20 @@ class Method(ABC, Generic[Settings]):
     @abstractmethod
     def seconds(self, cohort: Cohort, fold: Fold) -> float:
         """Guess how long a trial takes."""
+
+    def check(self) -> None:
+        """Raise `InputError` for what would make every trial fail."""
+
+    def keep(self, folder: Path, cohort: Cohort, fold: Fold) -> None:
+        """Make an existing folder the model folder of what `fit` learnt from this fold."""
+        self.save(folder)
+        if self.planned:
+            scores = self.test_card_scores().tolist() if self.runs_own_code else []
+            write_card(self.planned, TrainingData.of(cohort, fold), scores, folder)
+
+    def test_card_scores(self, site: str = "") -> NDArray[np.float64]:
+        patterns = HeldCohort.test_card(site)
+        return self.predict(patterns, np.arange(len(patterns))).scores
 
     def uncached_seconds(self, cohort: Cohort, rows: Rows) -> float:
         """Time the work on these slices that a cache spares `predict`, but a new scan needs."""

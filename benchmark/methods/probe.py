@@ -21,8 +21,9 @@ from ...datamodules.base import EVALUATION_PIXELS
 from ...datamodules.cohort import Cohort, Rows
 from ...datamodules.folds import Fold
 from ...datamodules.framing import Framing
+from ...datamodules.held import HeldCohort
 from ...lightning_modules.frozen import FrozenBackbone
-from ...lightning_modules.weights import Backbone, imagenet_file
+from ...lightning_modules.weights import Backbone, imagenet_file, pretrained_on
 from ..fingerprint import code_digest, library_versions
 from ..record import Fitted
 from .base import Prediction
@@ -54,13 +55,17 @@ class LinearProbe(ScikitMethod[Settings]):
         return frozen + int(self.estimator[-1].coef_.size) + 1
 
     def fit(self, cohort: Cohort, fold: Fold, seed: int) -> Fitted:
-        self.network, self.digest = _shared(self.settings.backbone, self.weights_file(True))
+        settings, weights = self.settings, self.weights_file(True)
+        self.network, self.digest = _shared(settings.backbone, weights, settings.pixels)
         return super().fit(cohort, fold, seed)
 
     def predict(self, cohort: Cohort, rows: Rows) -> Prediction:
-        return super().predict(cohort, rows)._replace(features=self.features(cohort, rows))
+        features = self.features(cohort, rows)
+        return Prediction(self.scores(features), features)
 
     def features(self, cohort: Cohort, rows: Rows) -> Any:
+        if isinstance(cohort, HeldCohort):
+            return self._extract(cohort.pixels(Framing(self.settings.pixels))[rows])
         key = cache.digest(
             cohort.slices["digest"].tolist(),
             [self.settings.backbone, self.digest, self.settings.pixels, self.runtime],
@@ -94,7 +99,7 @@ class LinearProbe(ScikitMethod[Settings]):
 
     def load(self, folder: Path) -> None:
         super().load(folder)
-        self.network = FrozenBackbone(self.settings.backbone, imagenet=False)
+        self.network = FrozenBackbone(self.settings.backbone, False, self.settings.pixels)
         self.network.load_state_dict(safetensors.torch.load_file(folder / FILE))
         self.digest = cache.file_digest(folder / FILE)
 
@@ -104,16 +109,16 @@ class LinearProbe(ScikitMethod[Settings]):
 
     @property
     def pretraining(self) -> str | None:
-        return "ImageNet" if self.settings.weights == "imagenet" else None
+        return None if self.settings.weights == "none" else pretrained_on(self.settings.backbone)
 
     def weights_file(self, download: bool) -> Path | None:
         return imagenet_file(self.settings.backbone, download) if self.pretraining else None
 
 
 @lru_cache(maxsize=1)
-def _shared(backbone: str, weights: Path | None) -> tuple[FrozenBackbone, str]:
+def _shared(backbone: str, weights: Path | None, pixels: int) -> tuple[FrozenBackbone, str]:
     """Return a backbone with the digest of its weights. Nothing changes it, so folds share it."""
-    network = FrozenBackbone(backbone, imagenet=weights is not None)
+    network = FrozenBackbone(backbone, weights is not None, pixels)
     return network, xxhash.xxh3_128_hexdigest(_as_bytes(network))
 
 

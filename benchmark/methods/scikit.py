@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 from sklearn.utils import resample
 
 from ...datamodules.cache import Pixels, load
 from ...datamodules.cohort import Cohort, Rows
 from ...datamodules.folds import Fold
+from ...datamodules.held import HeldCohort
 from ..record import Fitted
 from .base import Method, Prediction, Settings
 
@@ -41,16 +43,18 @@ class ScikitMethod(Method[Settings]):
         return 0
 
     def fit(self, cohort: Cohort, fold: Fold, seed: int) -> Fitted:
-        features = self.features(cohort, fold.train)
-        self.estimator = self.build(seed).fit(features, cohort.labels[fold.train])
+        self.estimator = self.build(seed)
+        self.estimator.fit(self.features(cohort, fold.train), cohort.labels[fold.train])
         return Fitted(parameters=self.parameters())
 
     def predict(self, cohort: Cohort, rows: Rows) -> Prediction:
-        features = self.features(cohort, rows)
-        if hasattr(self.estimator, "predict_proba"):
-            positive = self.estimator.classes_ == 1
-            return Prediction(self.estimator.predict_proba(features) @ positive.astype(float))
-        return Prediction(special.expit(self.estimator.decision_function(features)))
+        return Prediction(self.scores(self.features(cohort, rows)))
+
+    def scores(self, features: Any) -> NDArray[np.float64]:
+        if not hasattr(self.estimator, "predict_proba"):
+            return special.expit(np.asarray(self.estimator.decision_function(features), float))
+        positive = np.equal(getattr(self.estimator, "classes_", [0, 1]), 1)
+        return np.asarray(self.estimator.predict_proba(features) @ positive.astype(float))
 
     def save(self, folder: Path) -> None:
         import skops.io  # It imports all of scikit-learn, which most trials can do without.
@@ -60,7 +64,10 @@ class ScikitMethod(Method[Settings]):
     def load(self, folder: Path) -> None:
         import skops.io
 
-        self.estimator = skops.io.load(folder / FILE, trusted=self.trusted)
+        self.estimator = skops.io.load(folder / FILE, trusted=self.trusted_in(folder / FILE))
+
+    def trusted_in(self, file: Path) -> list[str]:
+        return self.trusted
 
     def seconds(self, cohort: Cohort, fold: Fold) -> float:
         return 0.02 + 2e-5 * len(fold.train)
@@ -77,6 +84,8 @@ def thinned(cohort: Cohort, fold: Fold, most: int, seed: int) -> Fold:
 
 def described(cohort: Cohort, rows: Rows, describe: Describe) -> np.ndarray[Any, Any]:
     """Return (rows, features). A process describes each picture once, however many folds it has."""
+    if isinstance(cohort, HeldCohort):
+        return np.stack([describe(cohort.pictures[row]) for row in rows])
     digests = cohort.slices["digest"].to_numpy()[rows]
     return np.stack([_description(digest, describe) for digest in digests])
 

@@ -1,0 +1,94 @@
+"""A model in a user's file.
+
+Its modules are imported from the text that it carries, below a package named after their code.
+So they meet neither one another's names nor an earlier version of themselves.
+"""
+
+import ast
+import builtins
+import importlib
+import sys
+import uuid
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from operator import attrgetter
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ...datamodules.cache import digest
+from ..errors import InputError, unknown
+from ..fingerprint import without_prose
+from .modules import Module, read_modules
+from .source import Source, versions
+
+
+class FileSource(Source):
+    """What `FILE.py:NAME` names."""
+
+    def __init__(self, file: Path, name: str) -> None:
+        if not file.is_file():
+            raise InputError(f"{file}: there is no such file. Check the path.")
+        self.name, self.modules = name, read_modules(file.absolute())
+        code = {each: without_prose(ast.parse(m.text)) for each, m in self.modules.local.items()}
+        self.package = f"covbench_own_{digest(code)[:16]}"
+        self.code = digest(code, self.modules.main, name)
+        self.libraries = versions(self.modules.others)
+        self.reading = uuid.uuid4()
+        """Equal code is run again for each reading, as it may read other files as it starts."""
+
+    def definition(self) -> Any:
+        _Importer.serve(self)
+        module = importlib.import_module(f"{self.package}.{self.modules.main}")
+        try:
+            return attrgetter(self.name)(module)
+        except AttributeError:
+            public = [name for name in vars(module) if not name.startswith("_")]
+            raise InputError(f"{module.__file__}: {unknown('model', self.name, public)}") from None
+
+
+class _Importer(MetaPathFinder, Loader):
+    """Serves one source's modules."""
+
+    def __init__(self, source: FileSource) -> None:
+        self.package, self.reading = source.package, source.reading
+        self.local = source.modules.local
+
+    @classmethod
+    def serve(cls, source: FileSource) -> None:
+        for other in [each for each in sys.meta_path if isinstance(each, cls)]:
+            if other.reading == source.reading:
+                return
+            if other.package == source.package:
+                sys.meta_path.remove(other)
+        for name in [name for name in sys.modules if name.startswith(source.package)]:
+            del sys.modules[name]
+        sys.meta_path.insert(0, cls(source))
+
+    def find_spec(self, fullname: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        package, _, name = fullname.partition(".")
+        if package != self.package or (name and name not in self.local):
+            return None
+        if not name:
+            return ModuleSpec(fullname, None, is_package=True)
+        module = self.local[name]
+        spec = ModuleSpec(fullname, self, origin=str(module.path), loader_state=module)
+        spec.has_location = True
+        # For compiled extensions, which cannot be carried.
+        spec.submodule_search_locations = [str(module.folder)] if module.folder else None
+        return spec
+
+    def exec_module(self, module: ModuleType) -> None:
+        carried: Module = module.__spec__.loader_state  # type: ignore[union-attr]
+        vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
+        exec(compile(carried.text, carried.path, "exec", dont_inherit=True), vars(module))
+
+    def _import(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> ModuleType:
+        """Be the `import` statement of the carried modules."""
+        top = name.partition(".")[0]
+        if level or top not in self.local:
+            return __import__(name, globals, locals, fromlist, level)
+        module = __import__(f"{self.package}.{name}", globals, locals, fromlist)
+        return module if fromlist else sys.modules[f"{self.package}.{top}"]
