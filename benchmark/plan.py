@@ -17,6 +17,7 @@ from .request import Budget, Request
 from .settings import make_protocol, protocol_overrides
 from .shards import Shard
 from .sources import Sources
+from .specs import by_name
 from .suite import SHORTCUTS, Suite, Values, load_suites
 from .trial import Trial
 
@@ -75,7 +76,8 @@ def make_plan(request: Request) -> Plan:
     label = "+".join(path.resolve().name for path in request.data) or "phantom"
     out = request.out or Path("runs", f"{label}-{budget}{shard.suffix}")
     workers = request.workers or hardware.workers(budget)
-    return Plan(request, budget, out, hardware, workers, boards, sources.skipped + sources.unused())
+    said = [*sources.skipped, *sources.unused(), *entrants.notes]
+    return Plan(request, budget, out, hardware, workers, boards, said)
 
 
 def _board(
@@ -94,11 +96,12 @@ def _board(
         for name, each in contenders.items()
         if not each.row.left_out
     }
+    added = by_name(request.models)
     rows = {
         name: each.row.model_copy(
             update={
                 "trials": _folds_by_id(trials.get(name, [])),
-                "options": recorded_options(request),
+                "options": recorded_options(request, name if name in added else ""),
             }
         )
         for name, each in contenders.items()

@@ -28,8 +28,8 @@ class Request:
     budget: Budget | None = None
     split: Split = "patient"
     methods: Sequence[str] = ()
-    models: Sequence[str] = ()
-    """Each as `--model` takes it."""
+    models: Sequence[object] = ()
+    """Each as `--model` takes it, or a class, function or estimator; or a name with either."""
     overrides: Sequence[str] = ()
     """Each as `--set` takes it: `[method.]key=value`."""
     seed: int = 0

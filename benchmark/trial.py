@@ -88,7 +88,7 @@ class Trial:
         tested = [self._test(method, fold) for fold in self.folds]
         if weights_folder:
             with replacing_folder(weights_folder) as scratch:
-                method.save(scratch)
+                method.keep(scratch, self.cohort, self.folds[0])
         return Record(fitted=fitted, training_seconds=seconds, tested=tested)
 
     def _test(self, method: Method[Any], fold: Fold) -> Tested:
