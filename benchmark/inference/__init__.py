@@ -1,0 +1,1 @@
+"""Models outside the benchmark: training one on a whole cohort, applying it, and exporting it."""
