@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option, Typer, echo
 
 from ..data_options import Labels, Negative, Positive, Slices, Window, reading_options
-from ..errors import InputError
+from ..destinations import refuse_inside, refuse_unless_empty
 
 Data = Annotated[Path, Argument(help="A folder, a zip or a manifest.")]
 Out = Annotated[Path, Argument(help="A new or empty folder.")]
@@ -32,11 +32,11 @@ def inspect(
 ) -> None:
     """Show what was understood and what was left out, and draw a contact sheet."""
     from ...datamodules.contact_sheet import write_contact_sheet
-    from ...datamodules.readers.layouts import read
+    from ...datamodules.readers.layouts import data_folder, read
     from ..inspection import inspection, inspection_lines
 
     if contact_sheet:
-        _refuse_inside(contact_sheet, path)
+        refuse_inside(contact_sheet, data_folder(path))
     readings = read(path, reading_options(labels, positive, negative, window, slices))
     sheet = write_contact_sheet([reading.cohort for reading in readings], contact_sheet)
     found = inspection(readings) | {"contact_sheet": str(sheet)}
@@ -56,10 +56,10 @@ def convert(
 ) -> None:
     """Write the slices that a run would use as upright PNGs, with a manifest.csv."""
     from ...datamodules.conversion import write_cohort
-    from ...datamodules.readers.layouts import read
+    from ...datamodules.readers.layouts import data_folder, read
 
-    _refuse_to_overwrite(out)
-    _refuse_inside(out, path)
+    refuse_unless_empty(out)
+    refuse_inside(out, data_folder(path))
     readings = read(path, reading_options(labels, positive, negative, window, slices))
     for cohort, _ in readings:
         folder = out / cohort.name if len(readings) > 1 else out
@@ -80,7 +80,7 @@ def phantom(
     from ...datamodules.phantom.scans import phantom_scans
     from ...datamodules.phantom_files import write_phantom
 
-    _refuse_to_overwrite(out)
+    refuse_unless_empty(out)
     write_phantom(phantom_scans(seed, patients, slices, size), out, kind)
     echo(f"The phantom is in {out}. Its patients are generated, not real.")
 
@@ -103,16 +103,3 @@ def fetch(
             failures.append(str(error))
     if failures:
         raise DataError("\n\n".join(failures))
-
-
-def _refuse_inside(out: Path, path: Path) -> None:
-    """Keep output away from the scans, where the next reading would take it for more of them."""
-    from ...datamodules.readers.layouts import data_folder
-
-    if out.resolve().is_relative_to((folder := data_folder(path)).resolve()):
-        raise InputError(f"{out}: lies inside {folder}, which is never changed. Put it elsewhere.")
-
-
-def _refuse_to_overwrite(out: Path) -> None:
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise InputError(f"{out}: is not an empty folder. Name a new one.")
