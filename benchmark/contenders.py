@@ -122,8 +122,8 @@ class Entrants:
             )
             return contender.with_row(left_out=reason, remedy=remedy)
         try:
-            path = method.weights_file(download=not self.request.dry_run)
-            weights = file_digest(path) if path else None
+            paths = method.weights_files(download=not self.request.dry_run)
+            weights = "+".join(map(file_digest, paths)) or None
         except NotDownloadedError:
             weights = "to be downloaded"
         except WeightsError as error:

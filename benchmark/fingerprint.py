@@ -37,10 +37,15 @@ def code_digest(*definitions: type) -> str:
     code: dict[Path, str] = {}
     while pending:
         path = pending.pop()
-        tree = ast.parse(path.read_bytes())
-        code[path] = without_prose(tree)
-        pending |= set(_relative_imports(tree, path)) - set(code)
+        code[path], imported = _parsed(path, path.read_bytes())
+        pending |= imported - set(code)
     return digest(sorted(code.values()))
+
+
+@cache
+def _parsed(path: Path, source: bytes) -> tuple[str, set[Path]]:
+    tree = ast.parse(source)
+    return without_prose(tree), set(_relative_imports(tree, path))
 
 
 def without_prose(tree: ast.Module) -> str:

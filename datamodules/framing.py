@@ -1,7 +1,8 @@
 """Slices of any size, brought to one square size in a memory-mapped stack."""
 
+import inspect
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -34,7 +35,8 @@ class Framing:
 
     def stack(self, digests: Sequence[str]) -> Pixels:
         """Return the framed slices as a read-only (slices, size, size) map that workers share."""
-        key = cache.digest(digests, astuple(self), cache.file_digest(Path(__file__)))
+        code = [cache.file_digest(Path(file)) for file in (__file__, inspect.getfile(type(self)))]
+        key = cache.digest(digests, repr(self), code)
         path = cache.folder("stacks") / f"{key}.npy"
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():

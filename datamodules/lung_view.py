@@ -1,45 +1,42 @@
 """A slice cut to its lungs and brought to common grey levels, whatever its framing and window."""
 
+import math
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from .cache import Pixels
+from .framing import Framing
 
 GRID = 128
 """The side at which the lungs are looked for."""
 SMALLEST_LUNG = 0.015
 """As a share of the body. Smaller dark patches are the windpipe, the gut or lettering."""
 SMALLEST_SPAN = 0.15
-MARGIN = 0.06
+"""The least share of the body that the lungs' outline covers."""
+MARGIN = 4
+"""Cells of the grid that are kept around the lungs."""
 AIR, TISSUE = 25, 225
 """The grey levels that aerated lung and the chest wall are given."""
 
 
-def lung_view(pixels: Pixels, size: int, blank: bool = False) -> Pixels:
-    """Return (size, size). With `blank`, all that lies outside the lungs' outline is tissue grey.
+@dataclass(frozen=True)
+class LungFraming(Framing):
+    """Where no lung is found, the whole slice stands in for it."""
 
-    Where no lung is found, the whole slice stands in for it.
-    """
-    small = cv2.resize(pixels, (GRID, GRID), interpolation=cv2.INTER_AREA)
-    _, bright = cv2.threshold(small, 0, 1, cv2.THRESH_BINARY + cv2.THRESH_OTSU)
-    lungs = _lungs(np.asarray(bright))
-    outline = _hull(lungs) if lungs.any() else np.ones_like(lungs)
-    reach = 2 * round(MARGIN * GRID / 2) + 1
-    outline = np.asarray(cv2.dilate(outline, np.ones((reach, reach), np.uint8)))
-    grey = pixels.astype(np.float32)
-    if lungs.any():
+    def apply(self, pixels: Pixels) -> Pixels:
+        small = cv2.resize(pixels, (GRID, GRID), interpolation=cv2.INTER_AREA)
+        bright = np.asarray(cv2.threshold(small, 0, 1, cv2.THRESH_BINARY + cv2.THRESH_OTSU)[1])
+        if not (lungs := _lungs(bright)).any():
+            return super().apply(pixels)
+        outline = cv2.dilate(_hull(lungs), np.ones((2 * MARGIN + 1,) * 2, np.uint8))
+        left, top, width, height = np.array(cv2.boundingRect(outline)) / GRID
+        rows = slice(int(top * len(pixels)), math.ceil((top + height) * len(pixels)))
+        columns = slice(int(left * pixels.shape[1]), math.ceil((left + width) * pixels.shape[1]))
         air, tissue = np.percentile(small[lungs > 0], 10), np.median(small[bright > 0])
-        grey = AIR + (grey - air) * (TISSUE - AIR) / max(tissue - air, 1)
-    if blank:
-        inside = cv2.resize(outline.astype(np.float32), pixels.shape[::-1])
-        grey = TISSUE + inside * (grey - TISSUE)
-    left, top, width, height = np.array(cv2.boundingRect(outline)) / GRID
-    rows = slice(int(top * len(grey)), int(np.ceil((top + height) * len(grey))))
-    columns = slice(int(left * grey.shape[1]), int(np.ceil((left + width) * grey.shape[1])))
-    kept = grey[rows, columns].clip(0, 255).round().astype(np.uint8)
-    method = cv2.INTER_AREA if min(kept.shape) >= size else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(kept, (size, size), interpolation=method))
+        grey = AIR + (pixels[rows, columns] - air) * (TISSUE - AIR) / max(tissue - air, 1)
+        return super().apply(grey.clip(0, 255).round().astype(np.uint8))
 
 
 def _lungs(bright: Pixels) -> Pixels:
@@ -56,9 +53,13 @@ def _lungs(bright: Pixels) -> Pixels:
     large = 1 + np.flatnonzero(sizes[1:, cv2.CC_STAT_AREA] > SMALLEST_LUNG * body.sum())
     lungs = np.isin(parts, large).view(np.uint8)
     # A lone patch is the last aerated corner of an opaque lung, and would make a misleading crop.
-    return lungs if lungs.any() and _hull(lungs).sum() > SMALLEST_SPAN * body.sum() else 0 * lungs
+    return (
+        lungs
+        if lungs.any() and _hull(lungs).sum() > SMALLEST_SPAN * body.sum()
+        else np.zeros_like(lungs)
+    )
 
 
-def _hull(mask: NDArray[np.uint8]) -> Pixels:
+def _hull(mask: Pixels) -> Pixels:
     corners = cv2.convexHull(cv2.findNonZero(mask))
     return np.asarray(cv2.fillConvexPoly(np.zeros_like(mask), corners, [1]))

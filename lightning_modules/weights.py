@@ -105,7 +105,9 @@ def is_published(backbone: str) -> bool:
 def pretrained_on(backbone: str) -> str:
     """Say what a backbone's weights have seen. Many of timm's have seen more than ImageNet."""
     tag = _config(backbone).tag or "in1k"
-    return "ImageNet" if re.fullmatch(r"([a-z\d]+_)?in1k", tag) else f"timm's {tag} weights"
+    if imagenet := re.fullmatch(r"([a-z\d]+_)?in(1|22)k", tag):
+        return "ImageNet" if imagenet[2] == "1" else "ImageNet-22k"
+    return f"timm's {tag} weights"
 
 
 def native_pixels(backbone: str) -> int:
@@ -117,13 +119,13 @@ def is_resized(backbone: str, pixels: int | None) -> bool:
     return _config(backbone).fixed_input_size and pixels not in (None, native_pixels(backbone))
 
 
-def timm_backbone(backbone: str, imagenet: bool, pixels: int | None = None) -> Any:
+def timm_backbone(backbone: str, imagenet: bool, pixels: int | None = None, **options: Any) -> Any:
     """Return a timm network without its classifier. timm resamples what depends on `pixels`."""
     # Some first came as another framework's files, and would take ours for one of those.
     source = {"file": str(imagenet_file(backbone)), "custom_load": False} if imagenet else None
     size: dict[str, Any] = {"img_size": pixels} if is_resized(backbone, pixels) else {}
     return timm.create_model(
-        backbone, imagenet, pretrained_cfg_overlay=source, num_classes=0, **size
+        backbone, imagenet, pretrained_cfg_overlay=source, num_classes=0, **size, **options
     )
 
 

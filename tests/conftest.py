@@ -23,6 +23,8 @@ def _sealed_off(tmp_path_factory):
 def pytest_configure():
     # Read when the libraries are imported, which is before any fixture runs.
     os.environ.update(HF_HUB_OFFLINE="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    # With this, Ray's nodes and drivers take loopback for their address.
+    os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0")
 
 
 @pytest.fixture(scope="session")

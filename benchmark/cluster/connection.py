@@ -36,7 +36,7 @@ def joined(address: str) -> Iterator[None]:
                 raise ValueError("it has no port")
             socket.create_connection((place.hostname, place.port), PATIENCE).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, ray.exceptions.RayError) as error:
         raise InputError(
             f"--ray {address}: no cluster answers there ({error}). "
             "Give the HOST:PORT that `ray start --head` printed, ray://HOST:PORT, or auto."
@@ -64,7 +64,7 @@ def cluster_hardware(request: Request) -> Hardware:
             raise InputError("--device is cuda, but the cluster has no GPU. Use --device auto.")
         nodes = {
             node["NodeID"]: node["Resources"]
-            for node in ray.nodes()
+            for node in ray.nodes()  # type: ignore[no-untyped-call]
             if node["Alive"]
             and node["Resources"].get("CPU", 0) >= request.threads
             and ("GPU" in node["Resources"] or not gpus)
@@ -74,7 +74,7 @@ def cluster_hardware(request: Request) -> Hardware:
         local = replace(request, ray=None, models=(), device="cuda" if gpus else "cpu")
         asked = [
             task(
-                Hardware.choose,
+                _own_hardware,
                 request.threads,
                 num_cpus=0,
                 num_gpus=0.01 * gpus,
@@ -96,3 +96,7 @@ def cluster_hardware(request: Request) -> Hardware:
         gpus=tuple(range(int(sum(node["GPU"] for node in nodes.values())))) if gpus else (),
         gpu_memory=min(each.gpu_memory for each in found),
     )
+
+
+def _own_hardware(request: Request) -> Hardware:
+    return Hardware.choose(request)

@@ -16,6 +16,7 @@ MODELS = {
     "svm": "conventional:SVM",
     "random-forest": "conventional:RandomForest",
     "linear-probe": "probe:LinearProbe",
+    "lung-probe": "lung_probe:LungProbe",
     "multisite": "multisite:MultiSite",
     "nia": "nia:NIA",
     "timm": "backbone:Timm",

@@ -67,6 +67,10 @@ methods:
     title: Random forest on pixels
     model: random-forest
     default_on: []
+  lung-probe:
+    title: Lung probe (covbench's own)
+    model: lung-probe
+    default_on: [real]
 
 budgets:
   # A tenth of the paper's steps is too few for its SGD, so the short budgets use Adam.
@@ -84,6 +88,7 @@ budgets:
     protocol: {repeats: 1}
     settings:
       chexnet: {pixels: 64, steps: 100, optimiser: adamw, learning_rate: 0.0001}
+      lung-probe: {pixels: 64}
       densenet121-scratch: *scratch
       resnet34-scratch: *scratch
       resnet50-scratch: *scratch

@@ -39,9 +39,15 @@ methods:
     model: linear-probe
     settings: {backbone: resnet10t, weights: none}
     default_on: [phantom]
+  lung-probe:
+    title: Lung probe (covbench's own)
+    model: lung-probe
+    default_on: [real]
 
 settings:
   seven-layer: {crop: 0}
+  # What carried best to another site in validation: no framing, and too few pixels for sharpness.
+  lung-probe: {backbones: [densenet121.tv_in1k], views: [lungs], pixels: 112}
 
 # Each method keeps the short recipes of its own suite, except that DenseNet-121 has fewer pixels.
 budgets:
