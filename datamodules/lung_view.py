@@ -27,7 +27,8 @@ class LungFraming(Framing):
 
     def apply(self, pixels: Pixels) -> Pixels:
         small = cv2.resize(pixels, (GRID, GRID), interpolation=cv2.INTER_AREA)
-        bright = np.asarray(cv2.threshold(small, 0, 1, cv2.THRESH_BINARY + cv2.THRESH_OTSU)[1])
+        _, marked = cv2.threshold(small, 0, 1, cv2.THRESH_BINARY + cv2.THRESH_OTSU)
+        bright = marked.astype(np.uint8)
         if not (lungs := _lungs(bright)).any():
             return super().apply(pixels)
         outline = cv2.dilate(_hull(lungs), np.ones((2 * MARGIN + 1,) * 2, np.uint8))
@@ -47,7 +48,7 @@ def _lungs(bright: Pixels) -> Pixels:
     if not len(areas):
         return np.zeros_like(bright)
     body = _hull(np.isin(parts, 1 + np.flatnonzero(areas > 0.2 * areas.max())).view(np.uint8))
-    inner = cv2.erode(body, np.ones((7, 7), np.uint8))
+    inner = cv2.erode(body, np.ones((7, 7), np.uint8)).astype(np.uint8)
     dark = cv2.morphologyEx(inner & (1 - bright), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     _, parts, sizes, _ = cv2.connectedComponentsWithStats(dark)
     large = 1 + np.flatnonzero(sizes[1:, cv2.CC_STAT_AREA] > SMALLEST_LUNG * body.sum())

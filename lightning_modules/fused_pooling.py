@@ -49,7 +49,7 @@ def fused_pooling(activations: Tensor, norm: Any, speeds: Tensor | None = None) 
 
 def _windows(maps: Tensor) -> Tensor:
     """View (N, C, H, W) as (N, H/2, 2, W/2, 2, C), which is how channels-last memory lies."""
-    return maps.permute(0, 2, 3, 1).unflatten(2, (-1, 2)).unflatten(1, (-1, 2))
+    return torch.unflatten(torch.unflatten(maps.permute(0, 2, 3, 1), 2, (-1, 2)), 1, (-1, 2))
 
 
 class _Fused(torch.autograd.Function):
