@@ -7,6 +7,7 @@ from dataclasses import replace
 from importlib import metadata
 
 from ..reports.manifest import Manifest
+from .backlog import Ended, log
 from .errors import InputError
 from .fingerprint import library_versions
 from .live_page import LivePage
@@ -18,7 +19,7 @@ from .shards import Shard
 from .storage import Storage
 from .trial import Trial
 from .wandb_logging import log_to_wandb
-from .workers import Ended, log, run_trials
+from .workers import run_trials
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 

@@ -1,90 +1,69 @@
 """Worker processes. Each has a pool to itself, so a crash costs one trial and not the others'."""
 
-import logging
 import os
-from collections import Counter, deque
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from typing import Any
 
 import loky
 
 from . import process
+from .backlog import Backlog, Ended
 from .hardware import Hardware
 from .record import Record
 from .storage import Storage
 from .trial import Trial
 
-ATTEMPTS = 3
-"""How often a trial may lose its process before it counts as failed."""
-
-Ended = Generator[tuple[Trial, Record | BaseException]]
-"""Each trial with its record or its error, as it ends. Closing stops all workers."""
-
-log = logging.getLogger("covbench")
-
 
 def run_trials(
     trials: Sequence[Trial], hardware: Hardware, workers: int, storage: Storage
 ) -> Ended:
-    """Run trials in this machine's processes: fewer at once, each time that memory runs out."""
-    waiting, deaths = deque(trials), Counter[str]()
-    pools = {slot: _start(hardware, slot) for slot in range(min(workers, len(trials)))}
+    """Run trials in this machine's processes."""
+    backlog = Backlog(trials, workers)
+    pools: dict[int, Any] = {}
     running: dict[Future[Record], tuple[int, Trial]] = {}
 
     def feed() -> None:
-        for slot in pools.keys() - {slot for slot, _ in running.values()}:
-            if waiting:
-                trial = waiting.popleft()
+        busy, slots = {slot for slot, _ in running.values()}, set(range(backlog.workers))
+        for slot in pools.keys() - busy - slots:  # An idle worker keeps its memory.
+            stop(slot)
+        for slot in sorted(slots - busy):
+            if trial := backlog.take(len(running)):
                 running[submit(slot, trial)] = slot, trial
 
     def submit(slot: int, trial: Trial) -> Any:
+        if slot not in pools:
+            pools[slot] = _start(hardware, slot)
         try:
             return pools[slot].submit(
                 process.run, trial, storage.weights(trial), storage.checkpoints(trial)
             )
         except BrokenExecutor:  # Its process died while idle.
-            pools[slot] = _start(hardware, slot)
+            stop(slot)
             return submit(slot, trial)
 
-    def tries_again(slot: int, trial: Trial, error: BaseException) -> bool:
-        # A failure can leave a CUDA context or the heap in any state.
+    def stop(slot: int) -> None:
         pools.pop(slot).shutdown(kill_workers=True)
-        if out_of_memory(error) and pools:
-            log.warning("A worker ran out of memory or was killed. Going on with %d.", len(pools))
-            return True
-        pools[slot] = _start(hardware, slot)
-        deaths[trial.id] += 1
-        return isinstance(error, BrokenExecutor) and deaths[trial.id] < ATTEMPTS
+
+    def result_of(future: Future[Record], slot: int, trial: Trial) -> Record | BaseException | None:
+        if error := future.exception():
+            stop(slot)  # A failure can leave a CUDA context or the heap in any state.
+            return backlog.failed(trial, error, died=isinstance(error, BrokenExecutor))
+        backlog.succeeded()
+        return future.result()
 
     try:
         feed()
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 slot, trial = running.pop(future)
-                again = (error := future.exception()) and tries_again(slot, trial, error)
-                if again:
-                    waiting.appendleft(trial)
+                result = result_of(future, slot, trial)
                 feed()
-                if not again:
-                    yield trial, _explained(error) if error else future.result()
+                if result is not None:
+                    yield trial, result
     finally:
-        for pool in pools.values():
-            pool.shutdown(kill_workers=True)
-
-
-def out_of_memory(error: BaseException) -> bool:
-    """Recognise Python's error, torch's on either device, and the kernel's way of saying it."""
-    signs = ("out of memory", "can't allocate memory", "SIGKILL")
-    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
-
-
-def _explained(error: BaseException) -> BaseException:
-    if out_of_memory(error):
-        return MemoryError("it does not fit even alone; lower its pixels or batch_size")
-    if isinstance(error, BrokenExecutor):
-        return RuntimeError(f"its process crashed {ATTEMPTS} times")
-    return error
+        for slot in list(pools):
+            stop(slot)
 
 
 def _start(hardware: Hardware, slot: int) -> Any:

@@ -54,6 +54,17 @@ def task(function: Any, threads: int, **options: Any) -> Any:
     return ray.remote(max_calls=0)(function).options(runtime_env=environment, **options).remote
 
 
+def able_nodes(threads: int, gpus: bool) -> dict[str, dict[str, float]]:
+    """Return the resources of each node that can run a trial, by its ID."""
+    return {
+        node["NodeID"]: node["Resources"]
+        for node in ray.nodes()  # type: ignore[no-untyped-call]
+        if node["Alive"]
+        and node["Resources"].get("CPU", 0) >= threads
+        and ("GPU" in node["Resources"] or not gpus)
+    }
+
+
 def cluster_hardware(request: Request) -> Hardware:
     """Describe the nodes that will run trials: those with a GPU, unless the CPU was asked for."""
     if request.device not in ("auto", "cpu", "cuda"):
@@ -62,15 +73,8 @@ def cluster_hardware(request: Request) -> Hardware:
         gpus = request.device != "cpu" and "GPU" in ray.cluster_resources()
         if request.device == "cuda" and not gpus:
             raise InputError("--device is cuda, but the cluster has no GPU. Use --device auto.")
-        nodes = {
-            node["NodeID"]: node["Resources"]
-            for node in ray.nodes()  # type: ignore[no-untyped-call]
-            if node["Alive"]
-            and node["Resources"].get("CPU", 0) >= request.threads
-            and ("GPU" in node["Resources"] or not gpus)
-        }
-        if not nodes:
-            raise InputError(f"No node of the cluster offers {request.threads} free cores.")
+        if not (nodes := able_nodes(request.threads, gpus)):
+            raise InputError(f"No node of the cluster offers {request.threads} cores.")
         local = replace(request, ray=None, models=(), device="cuda" if gpus else "cpu")
         asked = [
             task(

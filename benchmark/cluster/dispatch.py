@@ -1,6 +1,5 @@
 """Sending trials to the cluster, and again from their checkpoints if a node is lost."""
 
-from collections import Counter, deque
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache as once
@@ -13,13 +12,14 @@ from ray.util.queue import Queue
 from ...datamodules import cache
 from ...datamodules.cohort import Cohort
 from ...lightning_modules import weights
+from ..backlog import Backlog, Ended, log
 from ..errors import InputError
 from ..hardware import Hardware
+from ..record import Record
 from ..storage import Storage
 from ..trial import Trial, replacing_folder
-from ..workers import ATTEMPTS, Ended, log, out_of_memory
 from . import node
-from .connection import joined, task
+from .connection import able_nodes, joined, task
 
 SLICES_A_BUNDLE = 256
 
@@ -27,43 +27,36 @@ SLICES_A_BUNDLE = 256
 def run_on_cluster(
     trials: Sequence[Trial], hardware: Hardware, workers: int, storage: Storage, address: str
 ) -> Ended:
-    """Keep at most `workers` trials on the cluster: fewer, each time that memory runs out."""
+    """Keep at most `workers` trials on the cluster."""
     with joined(address):
-        yield from _Dispatcher(hardware, workers, storage).run(trials)
+        yield from _Dispatcher(Backlog(trials, workers), hardware, storage).run()
 
 
 class _Dispatcher:
-    def __init__(self, hardware: Hardware, workers: int, storage: Storage) -> None:
-        self.hardware, self.workers, self.storage = hardware, workers, storage
+    def __init__(self, backlog: Backlog, hardware: Hardware, storage: Storage) -> None:
+        self.backlog, self.hardware, self.storage = backlog, hardware, storage
         self.post = Queue(actor_options={"num_cpus": 0, "max_restarts": -1})
         self.running: dict[Any, Trial] = {}
+        self.stranded = False
         self.bundles = once(_bundles)
         self.weights = {
             name: (cache.file_digest(path) + path.suffix, ray.put(path.read_bytes()))
             for name, path in weights.found.items()
         }
 
-    def run(self, trials: Sequence[Trial]) -> Ended:
-        waiting, losses = deque(trials), Counter[str]()
+    def run(self) -> Ended:
         try:
-            while waiting or self.running:
-                while waiting and len(self.running) < self.workers:
-                    self._send(waiting.popleft())
+            while self.backlog.waiting or self.running:
+                while following := self.backlog.take(len(self.running)):
+                    self._send(following)
                 done, _ = ray.wait(list(self.running), timeout=1)
                 self._keep_checkpoints()
+                if not done:
+                    self._tell_if_stranded()
                 for reference in done:
                     trial = self.running.pop(reference)
-                    try:
-                        record, files = ray.get(reference)
-                    except RayError as error:
-                        losses[trial.id] += 1
-                        if self._is_worth_repeating(error, losses[trial.id]):
-                            waiting.appendleft(trial)
-                        else:
-                            yield trial, error.cause if isinstance(error, RayTaskError) else error
-                    else:
-                        self._keep_weights(trial, files)
-                        yield trial, record
+                    if (result := self._result_of(reference, trial)) is not None:
+                        yield trial, result
         finally:
             for reference in self.running:
                 ray.cancel(reference, force=True)
@@ -71,7 +64,7 @@ class _Dispatcher:
     def _send(self, trial: Trial) -> None:
         threads, gpus = self.hardware.runtime.threads, len(self.hardware.gpus)
         # A share of a GPU for each, which grows as the workers become fewer.
-        share = 1 / -(-self.workers // gpus) if gpus else 0
+        share = 1 / -(-self.backlog.workers // gpus) if gpus else 0
         errand = node.Errand(
             trial,
             node.Luggage(self.bundles(trial.cohort), self.weights if trial.weights else {}),
@@ -83,16 +76,28 @@ class _Dispatcher:
         send = task(node.run, threads, num_cpus=threads, num_gpus=share, max_retries=0)
         self.running[send(errand)] = trial
 
-    def _is_worth_repeating(self, error: RayError, losses: int) -> bool:
-        if isinstance(error, InputError):
-            raise error.cause  # type: ignore[attr-defined]
-        if (isinstance(error, OutOfMemoryError) or out_of_memory(error)) and self.workers > 1:
-            self.workers = self.workers * 3 // 4
-            log.warning("A node ran out of memory. Going on with %d workers.", self.workers)
-            return True
-        if lost := not isinstance(error, RayTaskError) and losses < ATTEMPTS:
-            log.warning("A trial lost its process or its node, and is sent again.")
-        return lost
+    def _result_of(self, reference: Any, trial: Trial) -> Record | BaseException | None:
+        record: Record
+        try:
+            record, files = ray.get(reference)
+        except RayTaskError as error:
+            if isinstance(error.cause, InputError):
+                raise error.cause from None
+            return self.backlog.failed(trial, error.cause, died=False)
+        except OutOfMemoryError:
+            return self.backlog.failed(trial, MemoryError(), died=True)
+        except RayError as error:
+            return self.backlog.failed(trial, error, died=True)
+        self._keep_weights(trial, files)
+        self.backlog.succeeded()
+        return record
+
+    def _tell_if_stranded(self) -> None:
+        """Ray waits for a node without a word. One may yet come, so the run goes on."""
+        stranded = not able_nodes(self.hardware.runtime.threads, bool(self.hardware.gpus))
+        if stranded and not self.stranded:
+            log.warning("No node is left that can run a trial. Add one, or stop with Ctrl-C.")
+        self.stranded = stranded
 
     def _keep_checkpoints(self) -> None:
         running = {trial.id: trial for trial in self.running.values()}

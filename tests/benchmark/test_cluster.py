@@ -103,6 +103,17 @@ def test_a_run_that_loses_a_node_gives_the_predictions_of_a_local_one(
         assert ipaddress.ip_address(address.removeprefix("::ffff:")).is_loopback
 
 
+def test_a_run_that_no_node_can_carry_on_says_so(cluster, tmp_path, monkeypatch):
+    def stop_as_told(message):
+        raise InterruptedError(message)
+
+    monkeypatch.setattr(runner.log, "warning", stop_as_told)
+    request = Request(suite="seven-layer", budget="smoke", device="cpu", threads=64, out=tmp_path)
+    plan = make_plan(request)
+    with pytest.raises(InterruptedError, match="No node is left"):
+        execute(replace(plan, request=replace(request, ray=cluster.address)))
+
+
 def test_an_address_where_nothing_listens_is_refused_at_once():
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
