@@ -60,9 +60,9 @@ class LightningMethod(Method[Settings]):
             ckpt_path="latest" if saving and saving[0].latest else None,
         )
         losses = steps.losses()
-        stretches = np.array_split(losses, min(CURVE_POINTS, len(losses)))
+        stretches = np.array_split(losses, min(CURVE_POINTS, len(losses))) if losses else []
         return Fitted(
-            steps=len(losses),
+            steps=steps.count,
             parameters=sum(parameter.numel() for parameter in self.module.parameters()),
             curve=[float(stretch.mean()) for stretch in stretches],
             earlier_seconds=steps.earlier_seconds,

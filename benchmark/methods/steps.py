@@ -1,6 +1,7 @@
 """What happens around each training step: seeding, watching the loss, and checkpoints."""
 
 import io
+import pickle
 import time
 from collections.abc import Callable
 from typing import Any
@@ -29,7 +30,7 @@ class Steps(Callback):
 
     def __init__(self, seed: int, clock: Callable[[], float]) -> None:
         self.seed, self.clock, self.started = seed, clock, clock()
-        self.earlier_seconds = 0.0
+        self.count, self.earlier_seconds = 0, 0.0
         self._read: list[float] = []
         self._unread: list[Tensor] = []
 
@@ -37,12 +38,14 @@ class Steps(Callback):
         seed_torch(self.seed, 1 + trainer.global_step)
 
     def on_train_batch_end(self, trainer: Trainer, _: Any, outputs: Any, *__: Any) -> None:
-        self._unread.append(outputs["loss"])
+        self.count += 1
+        if "loss" in outputs:  # A user's module may skip a batch, or optimise by hand.
+            self._unread.append(outputs["loss"])
         if len(self._unread) == STEPS_A_CHECK:
             self.losses()
 
     def losses(self) -> list[float]:
-        """Return each step's loss so far, or raise if one is not finite."""
+        """Return the losses so far, or raise if one is not finite."""
         fresh = torch.stack(self._unread).flatten().tolist() if self._unread else []
         if len(diverged := np.flatnonzero(~np.isfinite(fresh))):
             step = len(self._read) + diverged[0] + 1
@@ -55,10 +58,11 @@ class Steps(Callback):
 
     def state_dict(self) -> dict[str, Any]:
         seconds = self.earlier_seconds + self.clock() - self.started
-        return {"losses": self.losses(), "seconds": seconds}
+        return {"count": self.count, "losses": self.losses(), "seconds": seconds}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self._read, self.earlier_seconds = state_dict["losses"], state_dict["seconds"]
+        self.count, self._read = state_dict["count"], state_dict["losses"]
+        self.earlier_seconds = state_dict["seconds"]
 
 
 class Checkpointing(Callback, CheckpointIO):
@@ -66,7 +70,7 @@ class Checkpointing(Callback, CheckpointIO):
 
     def __init__(self, checkpoints: Checkpoints) -> None:
         self.checkpoints, self.saved_at = checkpoints, time.monotonic()
-        self.latest = checkpoints.read()
+        self.latest = _loaded(checkpoints.read())
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
         due = time.monotonic() - self.saved_at >= self.checkpoints.seconds
@@ -81,8 +85,7 @@ class Checkpointing(Callback, CheckpointIO):
         self.checkpoints.write(state.getvalue())
 
     def load_checkpoint(self, *_: Any, **__: Any) -> dict[str, Any]:
-        state, self.latest = io.BytesIO(self.latest or b""), None
-        checkpoint: dict[str, Any] = torch.load(state, "cpu", weights_only=True)
+        checkpoint, self.latest = self.latest, {}
         return checkpoint
 
     def remove_checkpoint(self, path: Any) -> None:
@@ -90,3 +93,11 @@ class Checkpointing(Callback, CheckpointIO):
 
     def teardown(self, *_: Any, **__: Any) -> None:
         """Both parents have this hook, and neither needs it."""
+
+
+def _loaded(state: bytes | None) -> dict[str, Any]:
+    """Return nothing for a state with a user's own objects in it: the trial then starts afresh."""
+    try:
+        return dict(torch.load(io.BytesIO(state), "cpu", weights_only=True)) if state else {}
+    except pickle.UnpicklingError:
+        return {}

@@ -5,10 +5,12 @@ import os
 import signal
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from covbench.benchmark import InputError, Request, execute, make_plan, runner
+from covbench.benchmark.backlog import Backlog
 from covbench.benchmark.checkpoints import CheckpointFolder, Checkpoints
 from covbench.benchmark.hardware import Hardware
 from covbench.benchmark.run_folder import RunFolder
@@ -49,6 +51,41 @@ def test_a_trial_goes_on_from_a_checkpoint_to_the_very_same_outputs(suite, metho
     assert resumed.training_seconds > resumed.fitted.earlier_seconds > 0
 
 
+BY_HAND = """
+import fractions, pytorch_lightning, torch
+
+class ByHand(pytorch_lightning.LightningModule):
+    def __init__(self, pixels):
+        super().__init__()
+        self.layer, self.automatic_optimization = torch.nn.Linear(pixels**2, 1), False
+
+    def forward(self, images):
+        return self.layer(images.flatten(1))
+
+    def training_step(self, batch):
+        self.optimizers().zero_grad()
+        self.manual_backward((self(batch[0])[:, 0] - batch[1]).square().mean())
+        self.optimizers().step()
+
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), 1e-4)
+
+    def on_save_checkpoint(self, checkpoint):
+        checkpoint["mine"] = fractions.Fraction(1, 3)
+"""
+
+
+def test_a_module_that_returns_no_loss_trains_and_its_own_objects_do_not_bar_a_restart(tmp_path):
+    (tmp_path / "mine.py").write_text(BY_HAND)
+    added = {"models": [f"{tmp_path / 'mine.py'}:ByHand"], "overrides": ["steps=3"]}
+    plan = make_plan(replace(SHORTCUTS, methods=["ByHand"], device="cpu", **added))
+    trial, states = plan.boards[0].trials["ByHand"][0], []
+    unbroken = trial.run(checkpoints=Checkpoints(0, states.append, lambda: None))
+    again = trial.run(checkpoints=Checkpoints(0, states.append, lambda: states[0]))
+    assert (unbroken.fitted.steps, unbroken.fitted.curve) == (3, [])
+    assert again.tested[0].scores == unbroken.tested[0].scores
+
+
 def test_a_damaged_checkpoint_counts_as_none(tmp_path):
     folder = CheckpointFolder(tmp_path)
     folder.write(b"the state")
@@ -65,16 +102,18 @@ def in_this_process(trials, *_):
 def test_a_full_disk_stops_the_run_and_loses_no_finished_trial(tmp_path, monkeypatch):
     monkeypatch.setattr(runner, "run_trials", in_this_process)
     whole = execute(make_plan(replace(SHORTCUTS, out=tmp_path / "whole")))
-    plan, write = make_plan(replace(SHORTCUTS, out=tmp_path / "run")), Path.write_bytes
+    plan, open_ = make_plan(replace(SHORTCUTS, out=tmp_path / "run")), Path.open
 
-    def four_records_fit(path, data):
-        if len(list(plan.out.glob("trials/*"))) < 4:
-            return write(path, data)
-        write(path, data[: len(data) // 2])
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    def four_records_fit(path, mode="r", *arguments, **options):
+        full = "w" in mode and len(list(plan.out.glob("trials/*"))) >= 4
+        file = open_(path, mode, *arguments, **options)
+        if full:
+            file.close()
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return file
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", four_records_fit)
+        patch.setattr(Path, "open", four_records_fit)
         with pytest.raises(InputError, match="is full"):
             execute(plan)
     assert not (plan.out / "results.csv").exists()
@@ -124,3 +163,36 @@ def test_memory_that_runs_out_lowers_concurrency_and_fails_only_what_cannot_fit(
     assert (ended["killed once"], ended["fits"]) == ("killed once", "fits")
     assert "does not fit even alone" in str(ended["too large"])
     assert caplog.messages == ["A worker ran out of memory or was killed. Going on with 1."]
+
+
+def started(backlog):
+    running = []
+    while trial := backlog.take(len(running)):
+        running.append(trial)
+    return running
+
+
+@pytest.mark.parametrize(("workers", "fewer"), [(2, 1), (12, 9)])
+def test_trials_that_run_out_of_memory_together_count_once_and_all_start_again(workers, fewer):
+    backlog = Backlog([SimpleNamespace(id=number) for number in range(20)], workers)
+    error = RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED")
+    assert not any(backlog.failed(trial, error, died=False) for trial in started(backlog))
+    assert (backlog.workers, len(backlog.waiting)) == (fewer, 20)
+
+
+def test_a_trial_that_never_fits_does_not_leave_the_rest_with_one_worker():
+    large, *others = (SimpleNamespace(id=number) for number in range(20))
+    backlog, given_up = Backlog([large, *others], 8), None
+    while not given_up:
+        assert backlog.take(0) is large
+        given_up = backlog.failed(large, MemoryError(), died=False)
+    assert len(started(backlog)) == 1
+    backlog.succeeded()
+    assert len(started(backlog)) == 8
+
+
+def test_a_trial_that_keeps_losing_its_process_is_given_up_with_the_cause():
+    backlog, error = Backlog([SimpleNamespace(id=0)], 1), RuntimeError("SIGSEGV")
+    *again, last = (backlog.failed(backlog.take(0), error, died=True) for _ in range(3))
+    assert (again, str(last)) == ([None, None], "it lost its process 3 times. SIGSEGV")
+    assert not backlog.waiting
