@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from .request import Request
+from .specs import backbone_of, by_name
 
 
 def recorded_options(request: Request, added: str = "") -> dict[str, list[str]]:
@@ -10,11 +11,11 @@ def recorded_options(request: Request, added: str = "") -> dict[str, list[str]]:
 
     Words in capitals stand for the user's paths.
     """
-    spec = added if added.startswith(("timm:", "probe:")) else f"{added}=MODEL"
+    data = [f"DATA{number + 1}" for number in range(len(request.data))]
     options: dict[str, list[str]] = {
         "--suite": ["SUITE.yaml"] * (Path(request.suite).suffix.lower() in (".yaml", ".yml")),
-        "--data": ["DATA"] * bool(request.data),
-        "--model": [spec] * bool(added),
+        "--data": ["DATA"] if len(data) == 1 else data,
+        "--model": [_model(added, by_name(request.models)[added])] if added else [],
         "--labels": ["SHEET"] * bool(request.labels),
         "--test-data": ["TEST_DATA"] * bool(request.test_data),
         "--test-labels": ["TEST_SHEET"] * bool(request.test_labels),
@@ -26,3 +27,8 @@ def recorded_options(request: Request, added: str = "") -> dict[str, list[str]]:
         "--threads": [str(request.threads)] * (request.threads != 1),
     }
     return {option: values for option, values in options.items() if values}
+
+
+def _model(name: str, spec: object) -> str:
+    told = ":".join(backbone_of(spec) or ["MODEL"])
+    return told if told == name else f"{name}={told}"

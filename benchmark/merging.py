@@ -1,12 +1,12 @@
 """Several run folders as one: the shards of a run, or runs of other suites, splits and methods."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from ..reports.manifest import Board, Manifest, Row
+from ..reports.manifest import Board, Manifest, Row, listed
 from .errors import InputError
 from .layout import Layout
 from .run_folder import RunFolder
@@ -81,7 +81,7 @@ def _merged(stored: dict[RunFolder, Manifest], homes: Homes) -> tuple[Manifest, 
         for board in own.boards:
             parts[*board.keys.values()].append(Part(folder, board))
         for name, version in own.versions.items():
-            versions[name] = _listed([versions.get(name, ""), version])
+            versions[name] = listed([versions.get(name, ""), version])
     merged = [_board(alike, homes) for alike in parts.values()]
     boards, layouts = [board for _, board in merged], {b.layout: folder for folder, b in merged}
     return Manifest(budget=manifest.budget, versions=versions, boards=boards), layouts
@@ -140,7 +140,7 @@ def _row(board: Board, name: str, entries: list[Entry], homes: Homes) -> Row:
             )
     # Shards may have run on different machines.
     used = {homes.get(trial_id) for trial_id in chosen.row.trials}
-    hardware = _listed(entry.row.hardware for entry in started if entry.folder in used)
+    hardware = listed(entry.row.hardware for entry in started if entry.folder in used)
     return chosen.row.model_copy(update={"hardware": hardware or chosen.row.hardware})
 
 
@@ -159,7 +159,3 @@ def _cause(first: Row, second: Row) -> str:
         if getattr(first, field) != getattr(second, field):
             return f"{field} differ{'s' * (not field.endswith('s'))}"
     return "predictions differ" if first.elsewhere else "training code or threads differ"
-
-
-def _listed(lists: Iterable[str]) -> str:
-    return " / ".join(dict.fromkeys(item for each in lists for item in each.split(" / ") if item))

@@ -23,10 +23,6 @@ MOST_SETS = 6
 DA14_LEVEL = 12
 
 
-def in_cache(digest: str) -> bool:
-    return (cache.folder("slices") / f"{digest}.npy").exists()
-
-
 class Album:
     """Chooses pictures board by board, and shows what several boards share once."""
 
@@ -52,7 +48,7 @@ class Album:
 
     def _digest(self, image: str, layout: Layout) -> str | None:
         digest = layout.pixels.get(image)
-        if digest and not in_cache(digest):
+        if digest and not cache.has(digest):
             self.missing.add(digest)
             return None
         return digest

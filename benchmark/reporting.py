@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..datamodules.cache import digest
+from ..datamodules import cache
 from ..reports.exports import exports
 from ..reports.gallery import render_gallery
 from ..reports.leaderboard import render_page
@@ -19,7 +19,7 @@ from ..reports.standings import standings
 from ..reports.tables import COLUMNS, FILES, PER_IMAGE, Tables
 from .gather import AUDIT_COLUMNS, audit_csv, gather
 from .merging import merge
-from .pictures import Album, in_cache
+from .pictures import Album
 from .run_folder import EXPORTS, REPORTS, Receipt, RunFolder
 from .scored import SavedBoard
 
@@ -94,9 +94,9 @@ def refresh(folder: RunFolder, manifest: Manifest) -> None:
         for each in saved
     ]
     counted = _counted(manifest, shown)
+    page = render_page(counted, make_panels(counted, [section for _, section in shown]))
     folder.write_manifest(counted)
-    panels = make_panels(counted, [section for _, section in shown])
-    folder.write("leaderboard.html", render_page(counted, panels))
+    folder.write("leaderboard.html", page)
 
 
 def _write_reports(
@@ -126,8 +126,7 @@ def _write_reports(
     folder.write("leaderboard.html", render_page(outcome.manifest, panels))
     folder.write("gallery.html", render_gallery(gallery))
     exported = {f"{EXPORTS}/{name}": text for name, text in exports(panels)}
-    for name, text in exported.items():
-        folder.write(name, text)
+    folder.write_exports(exported)
     digests = {name: folder.digest(name) for name in (*REPORTS, *exported)}
     folder.write_receipt(Receipt(key=key, files=digests, missing_pictures=sorted(album.missing)))
     return outcome
@@ -138,7 +137,8 @@ def _saved(folder: RunFolder, manifest: Manifest) -> list[SavedBoard]:
 
 
 def _key(manifest: Manifest, saved: Sequence[SavedBoard]) -> str:
-    return digest(manifest.model_dump(exclude={"boards"}), [(s.key, s.trials) for s in saved])
+    boards = [(each.key, each.trials) for each in saved]
+    return cache.digest(manifest.model_dump(exclude={"boards"}), boards)
 
 
 def _published(folder: RunFolder, manifest: Manifest, saved: Sequence[SavedBoard]) -> bool:
@@ -148,7 +148,7 @@ def _published(folder: RunFolder, manifest: Manifest, saved: Sequence[SavedBoard
         receipt is not None
         and receipt.key == _key(manifest, saved)
         and all(folder.digest(name) == written for name, written in receipt.files.items())
-        and not any(map(in_cache, receipt.missing_pictures))
+        and not any(map(cache.has, receipt.missing_pictures))
     )
 
 

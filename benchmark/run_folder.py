@@ -20,6 +20,8 @@ from .stored import Model, read_stored
 
 REPORTS = (*FILES, "audit.csv", "leaderboard.html", "gallery.html")
 EXPORTS = "exports"
+EXPORTED = ".exported"
+"""Lists the files in `exports/` that are covbench's and not the user's."""
 KEPT = "scored"
 """Holds what spares the next report work. Deleting it loses nothing."""
 RECEIPT = f"{KEPT}/receipt.json"
@@ -113,6 +115,12 @@ class RunFolder:
     def write_receipt(self, receipt: Receipt) -> None:
         self.write(RECEIPT, receipt.model_dump_json())
 
+    def write_exports(self, texts: dict[str, str]) -> None:
+        # The list first, so that an interruption leaves no export that nothing would remove.
+        self.write(EXPORTED, "\n".join(texts))
+        for name, text in texts.items():
+            self.write(name, text)
+
     def write(self, name: str, text: str) -> None:
         with self.writing(name) as file:
             file.write(text)
@@ -129,13 +137,14 @@ class RunFolder:
 
     def remove_reports(self, but: str = "") -> None:
         """Remove what was derived. In `exports/`, a file that the user added stays."""
-        written = receipt.files if (receipt := self.receipt()) else {}
+        listing = self.path / EXPORTED
+        written = listing.read_text(encoding="utf-8").split() if listing.exists() else []
         for path in list(self.path.glob(f"{EXPORTS}/*/*")):
             if path.relative_to(self.path).as_posix() in written:
                 path.unlink()
                 with suppress(OSError):
                     path.parent.rmdir()
-        for name in {*REPORTS, RECEIPT} - {but}:
+        for name in {*REPORTS, RECEIPT, EXPORTED} - {but}:
             (self.path / name).unlink(missing_ok=True)
 
     @contextmanager

@@ -34,7 +34,7 @@ class Ruling(NamedTuple):
     text: str
     source: str
     lines: list[dict[Any, Any]]
-    """Its rows of `claims`."""
+    """Its rows of `claims`; one without a p-value has the verdict `no test`."""
 
     @property
     def tally(self) -> Counter[str]:
@@ -42,15 +42,20 @@ class Ruling(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        if len(verdicts := self.tally.keys()) == 1:
-            return next(iter(verdicts))
-        return "contradicted" if "contradicted" in verdicts else "inconclusive"
+        """Inconclusive only if a test says so: what was not put to one tells nothing either way."""
+        verdicts = self.tally.keys()
+        if "supported" in verdicts and not verdicts & {"contradicted", "inconclusive"}:
+            return "supported" if len(verdicts) == 1 else "held so far"
+        in_order = ("contradicted", "inconclusive", "no test", "not run")
+        return next(verdict for verdict in in_order if verdict in verdicts)
 
 
 def rulings(claims: pd.DataFrame) -> list[Ruling]:
     """Gather one board's rows of `claims`."""
     found: dict[tuple[str, str], Ruling] = {}
     for line in claims.to_dict("records"):
+        if line["verdict"] == "inconclusive" and pd.isna(line["p"]):
+            line["verdict"] = "no test"
         key = line["claim"], line["source"]
         found.setdefault(key, Ruling(*key, [])).lines.append(line)
     return list(found.values())

@@ -1,6 +1,6 @@
 """What `run.json` holds: the boards of a run and their rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field
@@ -13,6 +13,11 @@ ELSEWHERE = "elsewhere"
 """The hardware of a row whose predictions covbench only scored."""
 
 FileName = Annotated[str, Field(pattern=r"^[\w-]*$")]
+
+
+def listed(lists: Iterable[str]) -> str:
+    """Join the hardware or the versions of several runs, naming each once."""
+    return " / ".join(dict.fromkeys(item for each in lists for item in each.split(" / ") if item))
 
 
 class Cost(BaseModel, frozen=True):
@@ -73,6 +78,13 @@ class Row(BaseModel, frozen=True):
         if not self.complete:
             return f"incomplete: {self.finished} of {len(self.trials)} trials are finished."
         return None
+
+    def after(self, earlier: Self | None) -> Self:
+        """Keep the hardware of trials that are finished: a run may be repeated elsewhere."""
+        if not (earlier and earlier.finished and earlier.trials == self.trials):
+            return self
+        used = [earlier.hardware] if earlier.complete else [earlier.hardware, self.hardware]
+        return self.model_copy(update={"hardware": listed(used)})
 
 
 class Notice(BaseModel, frozen=True):
@@ -149,7 +161,11 @@ class Board(BaseModel, frozen=True):
         ):
             return self
         # Weights that are out of reach today take nothing from trials that already used them.
-        rows = {n: row for n, row in self.rows.items() if not (row.left_out and n in earlier.rows)}
+        rows = {
+            name: row.after(earlier.rows.get(name))
+            for name, row in self.rows.items()
+            if not (row.left_out and name in earlier.rows)
+        }
         in_order = sorted((earlier.rows | rows).items(), key=lambda named: named[1].position)
         return self.model_copy(update={"rows": dict(in_order)})
 

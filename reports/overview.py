@@ -14,7 +14,12 @@ OUTCOMES = {
     "contradicted": "contradicted",
     "inconclusive": "inconclusive",
 }
-NOT_JUDGED = {"no test": "without a valid test", "alone": "without a rival", "not run": "not run"}
+NOT_JUDGED = {
+    "held so far": "held so far",
+    "no test": "without a valid test",
+    "alone": "without a rival",
+    "not run": "not run",
+}
 """These are neither a yes nor a no, so they count in no "1 of 3"."""
 
 

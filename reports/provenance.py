@@ -72,9 +72,8 @@ def _commands(board: Board, budget: str) -> Iterator[list[str]]:
     for name, row in asked_for.items():
         alike[*_options(board, row, budget)].append(name)
     for options, names in alike.items():
-        command = ["covbench", "run", *options]
-        if named := [name for name in names if "--model" not in board.rows[name].options]:
-            command += ["--methods", ",".join(named)]
+        # Beside `--model` too, which alone would train the default methods again.
+        command = ["covbench", "run", *options, "--methods", ",".join(names)]
         changed = [f"protocol.{each}" for each in _assignments(board.changed)]
         changed += [f"{name}.{each}" for name in names for each in changes(board.rows[name])]
         yield [*command, *(word for each in changed for word in ("--set", each))]

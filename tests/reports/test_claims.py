@@ -78,6 +78,14 @@ def test_the_page_shows_verdicts_and_keeps_published_figures_with_their_note(jud
         assert words in page
 
 
+def test_a_claim_without_a_valid_test_is_not_counted_as_one_that_failed(predictions, scored):
+    claim = Claim(text="t", source="s", metrics=["auc"], method="strong", rivals=["weak"])
+    board, tables = scored(predictions(SKILLS, patients=8), board={"paper": Paper(claims=[claim])})
+    page = render_leaderboard(Manifest(budget="quick", boards=[board]), judge_claims(board, tables))
+    assert "claims hold?</dt><dd>That cannot be told<small>1 without a valid test" in page
+    assert "inconclusive<" not in page
+
+
 def test_on_positives_alone_calling_everything_positive_wins_no_accuracy(predictions, scored):
     slices = predictions({"eager": 9, "careful": 1}).query("label == 1")
     claim = Claim(text="t", source="s", metrics=["accuracy"], method="eager", rivals=["careful"])

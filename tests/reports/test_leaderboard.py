@@ -16,7 +16,7 @@ from covbench.reports import Manifest, render_leaderboard
 from covbench.reports.claims import Ruling
 from covbench.reports.gaps import split_gap
 from covbench.reports.leads import over_models, over_shortcuts
-from covbench.reports.manifest import ELSEWHERE, Notice, Row
+from covbench.reports.manifest import ELSEWHERE, Board, Notice, Row
 from covbench.reports.provenance import commands
 from covbench.reports.standings import standings
 from covbench.reports.text import as_latex, slugs
@@ -83,7 +83,9 @@ def test_a_shortcut_never_leads_but_is_a_bar_to_clear(ranked, skill, kind):
     ("lines", "whole"),
     [
         (["supported", "supported"], "supported"),
-        (["supported", "not run"], "inconclusive"),
+        (["supported", "not run"], "held so far"),
+        (["supported", "inconclusive", "not run"], "inconclusive"),
+        (["no test", "not run"], "no test"),
         (["supported", "contradicted"], "contradicted"),
         (["not run"], "not run"),
     ],
@@ -161,6 +163,33 @@ def test_the_command_on_the_page_parses_to_the_request_without_its_paths(ranked)
     assert [*given["overrides"]] == ["protocol.repeats=3", "a.steps=5", "a.file=PATH"]
     assert ([*given["positive"]], given["window"]) == (["CO-RADS 5"], (900, -600))
     assert str(given["labels"]) == "SHEET"
+
+
+def test_the_commands_name_each_data_set_and_an_added_model_brings_no_others_along(ranked):
+    models = ["timm:resnet18", "best=probe:resnet50", "timm:mine=/home/secret/net.py:Net"]
+    request = Request(data=[Path("a"), Path("b")], models=models)
+    names = ["timm:resnet18", "best", "timm:mine"]
+    rows = {name: Row(title="", options=recorded_options(request, name)) for name in names}
+    board = Board(suite="s", dataset="d", split="patient", protocol="fixed-split", rows=rows)
+    (lines,) = commands(Manifest(budget="smoke", boards=[board])).values()
+    run = get_command(app).commands["run"]
+    given = [run.make_context("run", shlex.split(line)[2:]).params for line in lines]
+    assert [each["methods"] for each in given] == names
+    assert [spec for each in given for spec in each["models"]] == [*models[:2], "timm:mine=MODEL"]
+    assert [*map(str, given[0]["data"])] == ["DATA1", "DATA2"]
+
+
+@pytest.mark.parametrize(
+    ("trial", "finished", "told"),
+    [("a", 2, "GPU"), ("a", 1, "GPU / laptop"), ("a", 0, "laptop"), ("changed", 2, "laptop")],
+)
+def test_repeating_a_run_elsewhere_keeps_the_hardware_that_trained_it(trial, finished, told):
+    def board(first, **values):
+        rows = {"m": Row(title="", trials={first: [(0, 0)], "b": [(0, 1)]}, **values)}
+        return Board(suite="s", dataset="d", split="patient", protocol="fixed-split", rows=rows)
+
+    earlier = board("a", hardware="GPU", finished=finished)
+    assert board(trial, hardware="laptop").after(earlier).rows["m"].hardware == told
 
 
 def test_latex_gets_no_command_from_a_name():

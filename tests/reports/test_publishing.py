@@ -1,6 +1,7 @@
 """What a run folder's reports cost, and that none is ever stale."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -130,6 +131,15 @@ def test_exports_of_results_that_are_gone_go_too_but_not_the_users_own(part_of):
     assert report(folder.path).results.empty
     assert list(folder.path.glob("exports/*/*")) == [mine]
     assert "No model has finished yet" in page(folder)
+
+
+def test_no_export_outlives_its_trials_though_the_kept_scores_were_deleted(part_of):
+    folder = part_of("run", methods=[MODEL])
+    report(folder.path)
+    shutil.rmtree(folder.path / "scored")
+    first_trial(folder).unlink()
+    refresh(folder, folder.manifest())
+    assert not list(folder.path.glob("exports/*"))
 
 
 def test_a_record_of_other_folds_is_refused_and_the_reports_stay(part_of):
