@@ -77,9 +77,8 @@ class _Dispatcher:
         self.running[send(errand)] = trial
 
     def _result_of(self, reference: Any, trial: Trial) -> Record | BaseException | None:
-        record: Record
         try:
-            record, files = ray.get(reference)
+            sent_back: tuple[Record, dict[str, bytes]] = ray.get(reference)
         except RayTaskError as error:
             if isinstance(error.cause, InputError):
                 raise error.cause from None
@@ -88,6 +87,7 @@ class _Dispatcher:
             return self.backlog.failed(trial, MemoryError(), died=True)
         except RayError as error:
             return self.backlog.failed(trial, error, died=True)
+        record, files = sent_back
         self._keep_weights(trial, files)
         self.backlog.succeeded()
         return record
