@@ -71,6 +71,10 @@ def serve(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     prepare()
+    from tqdm import tqdm
+
+    # Its own lock is one between processes, of which Python warns once this one is stopped.
+    tqdm.set_lock(threading.RLock())
 
 
 def _exit_with(parent: int) -> None:

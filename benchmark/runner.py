@@ -65,6 +65,8 @@ def _execute(plan: Plan, folder: RunFolder, on_finish: OnFinish) -> Outcome:
         folder.write_layout(planned.board.layout, planned.layout)
     page = LivePage(folder, manifest, [trial.id for trial in trials])
     storage = Storage(folder, plan.request.keep_weights, plan.request.checkpoint_seconds)
+    rows = [row for board in manifest.boards for row in board.rows.values()]
+    storage.forget_progress(but={trial_id for row in rows for trial_id in row.trials})
     with closing(_started(plan, trials, storage)) as ended:
         for trial, result in ended:
             if isinstance(result, Record):

@@ -2,9 +2,11 @@
 
 import json
 import os
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +15,32 @@ import platformdirs
 import xxhash
 from numpy.typing import NDArray
 
+from .errors import DataError
+
 Pixels = NDArray[np.uint8]
 
 
 def folder(name: str) -> Path:
     """Return a folder of the cache. It holds patient images, so only its owner may read it."""
-    root = Path(os.environ.get("COVBENCH_CACHE") or platformdirs.user_cache_dir("covbench"))
+    root = Path(
+        os.environ.get("COVBENCH_CACHE") or _writable(platformdirs.user_cache_path("covbench"))
+    )
     (root / name).mkdir(mode=0o700, parents=True, exist_ok=True)
     return root / name
+
+
+@cache
+def _writable(usual: Path) -> Path:
+    """Return the usual folder or, under a read-only home, a private one among temporary files."""
+    with suppress(OSError):
+        usual.mkdir(parents=True, exist_ok=True)
+        if os.access(usual, os.W_OK):
+            return usual
+    temporary = Path(tempfile.gettempdir(), f"covbench-{digest(str(usual))[:12]}")
+    temporary.mkdir(mode=0o700, exist_ok=True)
+    if os.name == "posix" and temporary.lstat().st_uid != os.getuid():
+        raise DataError(f"{temporary}: is not yours. Set COVBENCH_CACHE to a folder that is.")
+    return temporary
 
 
 def digest(*parts: object) -> str:

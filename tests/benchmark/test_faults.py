@@ -196,3 +196,13 @@ def test_a_trial_that_keeps_losing_its_process_is_given_up_with_the_cause():
     *again, last = (backlog.failed(backlog.take(0), error, died=True) for _ in range(3))
     assert (again, str(last)) == ([None, None], "it lost its process 3 times. SIGSEGV")
     assert not backlog.waiting
+
+
+def test_checkpoints_that_no_trial_can_use_are_removed_and_nothing_else(tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "run_trials", lambda *_: (each for each in ()))
+    plan = make_plan(replace(SHORTCUTS, out=tmp_path))
+    names = [runner.pending_trials(plan)[0].id, "my-own", "0" * 32]
+    for name in names:
+        CheckpointFolder(tmp_path / "checkpoints" / name).write(b"state")
+    execute(plan)
+    assert {path.name for path in (tmp_path / "checkpoints").iterdir()} == set(names[:2])

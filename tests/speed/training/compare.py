@@ -35,7 +35,7 @@ METHODS = {
     "nia": "nia-network",
 }
 STEPS = {
-    "cpu": {"seven-layer": 40, "chexnet": 60, "multisite": 6, "nia": 4},
+    "cpu": {"seven-layer": 40, "chexnet": 60, "multisite": 5, "nia": 3},
     "cuda": {"seven-layer": 300, "chexnet": 150, "multisite": 100, "nia": 60},
 }
 """Of the papers' thousands: what lets the slowest way end in a few minutes."""
@@ -49,7 +49,7 @@ def write_data(folder, suite, options):
     scans = [scan for scan in phantom_scans(1, patients, slices, size) if scan.site != "site-c"]
     if suite == "nia":
         ill = [scan for scan in scans if scan.masks.any()]
-        scans = ill[:2] + ill[-2:]
+        scans = ill[:1] + ill[-2:]  # One direction only, as a target needs two patients.
     write_phantom(scans, folder, "png")
 
 
@@ -114,8 +114,8 @@ def job_like(run, data, suite, device):
 def covbench_step(log):
     """Return the seconds between two steps of the machine, with its workers side by side."""
     steps = pd.read_csv(log, sep=" ", names=["worker", "trial", "time"])
-    gaps = steps.groupby(["worker", "trial"])["time"].diff().groupby(steps["worker"]).median()
-    return 1 / (1 / gaps).sum()
+    gaps = steps.groupby(["worker", "trial"])["time"].diff().groupby(steps["worker"])
+    return 1 / (1 / gaps.quantile(interpolation="lower")).sum()
 
 
 def compare(suite, options, folder):
