@@ -45,6 +45,7 @@ def recipe(suite: Suite, name: str, budget: Budget, data: Data) -> Layer:
     entry, values = suite.methods[name], Values()
     if entry.model in NETWORKS:
         values = _of_peer(suite, PEERS, ("pixels", "batch_size", "steps", "epochs"), budget, data)
+        values["each_site"] = suite.models.intersection(PEERS) == {"multisite"}
     elif entry.model == "probe":
         values = _of_peer(suite, ["linear-probe"], ["pixels"], budget, data)
     elif entry.model == "own-estimator":

@@ -2,9 +2,7 @@
 
 import ctypes
 import gc
-import logging
 import platform
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -14,6 +12,7 @@ import torch
 
 from ..errors import InputError
 from ..hardware import Hardware
+from ..quiet import quietly
 from ..request import Request
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
@@ -40,22 +39,11 @@ def every_core(request: Request) -> Hardware:
 
 @contextmanager
 def working(threads: int) -> Iterator[None]:
-    """Use these threads and keep the libraries' chatter down; then leave a notebook as it was."""
-    import pytorch_lightning  # It sets its own log level when first imported.
-
-    with ExitStack() as restore, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
-        for name in (pytorch_lightning.__name__, "lightning_fabric", "torch.onnx"):
-            logger = logging.getLogger(name)
-            restore.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.ERROR)
+    """Use these threads, quietly; then leave a notebook as it was."""
+    with ExitStack() as restore, quietly():
         restore.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(threads)
         # So that collecting after each batch need not pass over the libraries.
         gc.freeze()
         restore.callback(gc.unfreeze)
-        try:
-            yield
-        except SystemExit as stop:
-            # Lightning turns Ctrl-C into an exit.
-            raise KeyboardInterrupt from stop
+        yield

@@ -1,31 +1,43 @@
 """A user's `nn.Module` or LightningModule."""
 
-from typing import Any, TypeVar
+import math
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeVar
 
+import numpy as np
 import torch
-from pytorch_lightning import LightningModule
+from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor, nn
 
-from ...datamodules.chexnet import CheXNetData, CheXNetDataModule
+from ...datamodules.added import AddedData, PairsDataModule
 from ...datamodules.cohort import Cohort, Rows
 from ...datamodules.folds import Fold
+from ...datamodules.held import HeldCohort
 from ...lightning_modules.added import OwnClassifier, split_output
 from ...lightning_modules.base import TrainingSettings
+from ..checkpoints import Checkpoints
 from ..errors import InputError
+from ..quiet import quietly
 from ..record import Fitted
-from .base import Prediction
+from .base import Prediction, Runtime
 from .own_settings import OwnSettings
+from .own_steps import OwnSteps, seed_as_torch
 from .recipe import TRIAL_SLICES, AddedNetwork, Recipe, trial_images
 
 CONTRACT = (
     "It is given grey slices (N, 1, pixels, pixels) from 0 to 1, and must return logits of the "
     "shape (N, 2), (N, 1) or (N,)."
 )
+LIGHTNING_CONTRACT = (
+    "training_step is given (images, labels) with integer labels (N,), and must return its loss. "
+    "There is no validation and no logger, and it is tried on the CPU first."
+)
 RESHAPES = ("Squeeze", "View", "Reshape", "UnsafeView", "Select", "Slice")
 """How the names of autograd's nodes start, where a step changes no value."""
 
 
-class LightningSettings(OwnSettings, CheXNetData, frozen=True):
+class LightningSettings(OwnSettings, AddedData, frozen=True):
     """Those of its data. The rest is the module's own business."""
 
 
@@ -38,22 +50,41 @@ Settings = TypeVar("Settings", bound=LightningSettings)
 
 class _Own(AddedNetwork[Settings]):
     runs_own_code = True
+    contract = CONTRACT
+    most_steps = math.inf
 
     def network(self) -> nn.Module:
-        network: nn.Module = self.settings.own.source.make(self.settings.pixels)
+        seed_as_torch()
+        network: nn.Module = self.settings.own.make(self.settings.pixels)
         if any(map(nn.parameter.is_lazy, network.parameters())):
             with torch.no_grad():
                 network(trial_images(self.settings.pixels))
-        return network
+        # Model hubs hand out networks in evaluation mode, and Lightning would leave them so.
+        return network if network.training else network.train()
 
     def check(self) -> None:
         source, pixels = self.settings.own.source, self.settings.pixels
-        with source.blamed(f"fails on slices of {pixels} px", CONTRACT):
+        with source.blamed(f"fails on slices of {pixels} px", CONTRACT), quietly():
             network = self.network()
             outputs = self.tried(network), network.train()(trial_images(pixels))
         for output in outputs:
             if fault := _fault(split_output(output)[0]):
                 raise InputError(f"{source.name} {fault}. {CONTRACT}")
+        with source.blamed("fails in training", self.contract):
+            self.rehearse()
+
+    def rehearse(self, checkpoints: Checkpoints | None = None) -> None:
+        """Train on the test card for an epoch and a step, and score it."""
+        card = HeldCohort.test_card()
+        rows = np.arange(len(card))
+        card = replace(card, slices=card.slices.assign(label=rows % 2))
+        settings = self.settings.model_copy(update={"batch_size": len(card) - 1, "epochs": None})
+        brief = type(self)(settings, self.runtime if self.runtime.device == "cpu" else Runtime())
+        brief.most_steps, brief.checkpoints = 3, checkpoints
+        # A sound loss may be undefined on so few slices.
+        with quietly(), suppress(FloatingPointError):
+            brief.fit(card, Fold(train=rows), seed=0)
+            brief.predict(card, rows)
 
     def predict(self, cohort: Cohort, rows: Rows) -> Prediction:
         prediction = super().predict(cohort, rows)
@@ -63,6 +94,9 @@ class _Own(AddedNetwork[Settings]):
     @property
     def pretraining(self) -> str | None:
         return self.settings.own.pretraining
+
+    def _trainer(self, *callbacks: Callback) -> Trainer:
+        return super()._trainer(*callbacks, OwnSteps(self.most_steps))
 
 
 class OwnNetwork(_Own[NetworkSettings]):
@@ -78,28 +112,35 @@ class OwnLightning(_Own[LightningSettings]):
     """The model `own-lightning`. It trains itself, and is then scored like any network."""
 
     settings_type = LightningSettings
+    contract = LIGHTNING_CONTRACT
+    resumes = True
+    """Whether its checkpoints can be written, and read back without running pickled code."""
 
     def build(self, settings: LightningSettings) -> OwnClassifier:
         return OwnClassifier(TrainingSettings(), self.network())
 
+    def check(self) -> None:
+        super().check()
+        saved: list[bytes] = []
+        try:
+            self.rehearse(Checkpoints(0, saved.append, lambda: None))
+            self.rehearse(Checkpoints(math.inf, saved.append, lambda: saved[0]))
+        except Exception:  # A scheduler's state may hold anything, such as NumPy's numbers.
+            self.resumes = False
+
     def fit(self, cohort: Cohort, fold: Fold, seed: int) -> Fitted:
         training = _Unwrapped(self.settings, self.runtime)
-        training.checkpoints = self.checkpoints
+        training.most_steps = self.most_steps
+        training.checkpoints = self.checkpoints if self.resumes else None
         fitted = training.fit(cohort, fold, seed)
         self.sites, self.module = training.sites, OwnClassifier(TrainingSettings(), training.module)
         return fitted
 
 
-class _Pairs(CheXNetDataModule):
-    def training_batch(self, step: int) -> Any:
-        batch = super().training_batch(step)
-        return batch.images, batch.labels
-
-
 class _Unwrapped(_Own[LightningSettings]):
     """Hands the user's module itself to the Trainer, so that all its hooks are called."""
 
-    datamodule_type = _Pairs
+    datamodule_type = PairsDataModule
 
     def build(self, settings: LightningSettings) -> LightningModule:
         return self.network()  # type: ignore[return-value]

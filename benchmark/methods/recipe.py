@@ -7,7 +7,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from ...datamodules.chexnet import CheXNetData, CheXNetDataModule
+from ...datamodules.added import AddedData, AddedDataModule
 from ...lightning_modules.base import Schedule, TrainingSettings
 from .lightning import LightningMethod, Pace
 
@@ -15,7 +15,7 @@ TRIAL_SLICES = 3
 """Not two, so that (slices, classes) cannot be taken for (classes, slices)."""
 
 
-class Recipe(TrainingSettings, CheXNetData, frozen=True):
+class Recipe(TrainingSettings, AddedData, frozen=True):
     """A suite supplies the pixels, the batch size and the steps."""
 
     optimiser: Literal["sgd", "adam", "adamw"] = "adamw"
@@ -24,18 +24,19 @@ class Recipe(TrainingSettings, CheXNetData, frozen=True):
     gradient_clip: PositiveFloat | None = 1
 
 
-Settings = TypeVar("Settings", bound=CheXNetData)
+Settings = TypeVar("Settings", bound=AddedData)
 
 
 class AddedNetwork(LightningMethod[Settings]):
     """Trains on flipped slices. Nothing is known of its cost until it has been tried."""
 
-    datamodule_type = CheXNetDataModule
+    datamodule_type = AddedDataModule
     operations = 0
     """In a forward pass over one slice. Counted and not timed, so that all shards agree."""
 
     def pace(self, sites: int) -> Pace:
-        work = self.settings.batch_size * (3e-11 * self.operations + 1e-7 * self.settings.pixels**2)
+        slices = self.settings.batch_size * (sites if self.settings.each_site else 1)
+        work = slices * (3e-11 * self.operations + 1e-7 * self.settings.pixels**2)
         return Pace(cpu=0.005 + work, cuda=0.03)
 
     def tried(self, network: nn.Module) -> Any:

@@ -1,14 +1,15 @@
 """A model in a user's file.
 
 Its modules are imported from the text that it carries, below a package named after their code.
-So they meet neither one another's names nor an earlier version of themselves.
+So they meet neither one another's names nor an earlier version of themselves. They are run afresh
+for each model that is made, so that nothing they hold passes from one fold to the next.
 """
 
 import ast
 import builtins
 import importlib
 import sys
-import uuid
+import warnings
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from operator import attrgetter
@@ -16,11 +17,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from pytorch_lightning.utilities.seed import isolate_rng
+
 from ...datamodules.cache import digest
 from ..errors import InputError, unknown
 from ..fingerprint import without_prose
-from .modules import Module, read_modules
-from .source import Source, versions
+from .modules import Module, Modules, read_modules
+from .source import Source, is_users, versions
 
 
 class FileSource(Source):
@@ -30,16 +33,22 @@ class FileSource(Source):
         if not file.is_file():
             raise InputError(f"{file}: there is no such file. Check the path.")
         self.name, self.modules = name, read_modules(file.absolute())
-        code = {each: without_prose(ast.parse(m.text)) for each, m in self.modules.local.items()}
+        code = _code(self.modules)
         self.package = f"covbench_own_{digest(code)[:16]}"
         self.code = digest(code, self.modules.main, name)
         self.libraries = versions(self.modules.others)
-        self.reading = uuid.uuid4()
-        """Equal code is run again for each reading, as it may read other files as it starts."""
+
+    def uncarried_code(self) -> list[dict[str, str]]:
+        files = {n: getattr(sys.modules.get(n), "__file__", None) for n in self.modules.others}
+        own = sorted(name for name, file in files.items() if file and is_users(name, file))
+        return [_code(read_modules(Path(files[name] or "").absolute())) for name in own]
 
     def definition(self) -> Any:
         _Importer.serve(self)
-        module = importlib.import_module(f"{self.package}.{self.modules.main}")
+        # A script's own `manual_seed(42)` would give every fold and every seed the same start,
+        # and timm warns of a model that is registered again.
+        with isolate_rng(include_cuda=False), warnings.catch_warnings(action="ignore"):
+            module = importlib.import_module(f"{self.package}.{self.modules.main}")
         try:
             return attrgetter(self.name)(module)
         except AttributeError:
@@ -47,18 +56,19 @@ class FileSource(Source):
             raise InputError(f"{module.__file__}: {unknown('model', self.name, public)}") from None
 
 
+def _code(modules: Modules) -> dict[str, str]:
+    return {name: without_prose(ast.parse(module.text)) for name, module in modules.local.items()}
+
+
 class _Importer(MetaPathFinder, Loader):
     """Serves one source's modules."""
 
     def __init__(self, source: FileSource) -> None:
-        self.package, self.reading = source.package, source.reading
-        self.local = source.modules.local
+        self.package, self.local = source.package, source.modules.local
 
     @classmethod
     def serve(cls, source: FileSource) -> None:
         for other in [each for each in sys.meta_path if isinstance(each, cls)]:
-            if other.reading == source.reading:
-                return
             if other.package == source.package:
                 sys.meta_path.remove(other)
         for name in [name for name in sys.modules if name.startswith(source.package)]:

@@ -27,8 +27,12 @@ class Source(ABC):
     def definition(self) -> Any:
         """Return the class, function or instance."""
 
+    def uncarried_code(self) -> list[dict[str, str]]:
+        """Return the user's code that it has found by itself, as through a changed `sys.path`."""
+        return []
+
     def make(self, pixels: int) -> Any:
-        """Return a new, untrained model."""
+        """Call the definition, or copy it if it is an instance."""
         definition = self.definition()
         if not (inspect.isroutine(definition) or isinstance(definition, type | partial)):
             return copy.deepcopy(definition)
