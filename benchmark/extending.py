@@ -24,9 +24,20 @@ def inheriting(path: Path, given: dict[str, Any], base: "Suite") -> dict[str, An
         for name, entry in own.items():
             if entry is None and name not in methods:
                 raise InputError(f"{path}: methods: {unknown('method', str(name), methods)}")
-            methods[name] = methods.get(name, {}) | entry if isinstance(entry, dict) else entry
+            methods[name] = (
+                _changed(methods.get(name, {}), entry) if isinstance(entry, dict) else entry
+            )
         values["methods"] = {name: entry for name, entry in methods.items() if entry is not None}
     return values
+
+
+def _changed(entry: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Keep what defines a method and is not named again, unless it becomes another model."""
+    if "model" in changes and changes["model"] != entry.get("model"):
+        return changes
+    if isinstance(settings := changes.get("settings"), dict):
+        changes = changes | {"settings": entry.get("settings", {}) | settings}
+    return entry | changes
 
 
 def only_adds(suite: "Suite", base: "Suite") -> bool:

@@ -102,7 +102,7 @@ def load_suites(name: str) -> list[Suite]:
     if name == "all" or name in BUILT_IN:
         return [_load(FOLDER / f"{each}.yaml") for each in BUILT_IN if name in ("all", each)]
     if Path(name).suffix.lower() in SUFFIXES:
-        return [_load(Path(name))]
+        return [_load(Path(name).expanduser())]
     raise unknown("suite", name, (*BUILT_IN, "all"))
 
 
@@ -167,6 +167,15 @@ def _check_names(path: Path, suite: Suite) -> None:
         raise InputError(f"{path}: paper: {unknown('method', name, suite.methods)}")
     for name in {key for layer in suite.all_layers for key in layer.settings} - suite.targets:
         raise InputError(f"{path}: settings: {unknown('method or model', name, suite.targets)}")
+    for name, entry in suite.methods.items():
+        for key, value in entry.settings.items():
+            if any(
+                each.settings.get(name, {}).get(key, value) != value for each in suite.all_layers
+            ):
+                raise InputError(
+                    f"{path}: settings: {name} is defined by {key}={value}, which cannot be set "
+                    "here. Add a method with the other value under `methods`."
+                )
 
 
 def _anchored(entry: Entry, path: Path) -> Entry:

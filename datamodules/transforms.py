@@ -3,6 +3,7 @@
 import difflib
 import inspect
 import os
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -54,7 +55,9 @@ class Transform(RootModel[dict[str, dict[str, Any]]], frozen=True):
         if isinstance(inner := arguments.get("transforms"), list):
             changes["transforms"] = [Transform.model_validate(each).build() for each in inner]
         try:
-            return kinds[name](**arguments | changes)
+            # It would advise, in every worker, that `Affine` does what `ShiftScaleRotate` does.
+            with warnings.catch_warnings(action="ignore"):
+                return kinds[name](**arguments | changes)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{name}: {_cause(error)}") from error
 

@@ -46,6 +46,13 @@ def test_an_extensions_values_beat_even_the_budgets_of_its_base(written):
     assert suite.public_data == ("covid-ct",)
 
 
+def test_a_changed_method_keeps_what_defines_it_unless_it_is_another_model(written):
+    text = "methods: {l2-pooling: {settings: {width: 4}}, max-pooling: {model: svm}}"
+    (suite,) = load_suites(written(text))
+    assert suite.methods["l2-pooling"].settings == {"pooling": "l2", "width": 4}
+    assert (suite.methods["max-pooling"].settings, suite.methods["max-pooling"].title) == ({}, "")
+
+
 def test_an_extension_may_change_the_kind_of_protocol(written):
     (suite,) = load_suites(written("protocol: {kind: fixed-split}"))
     assert make_protocol(suite, suite.layers("smoke", "phantom"), {}).kind == "fixed-split"
@@ -80,6 +87,7 @@ def test_the_methods_of_a_suite_are_a_table(examples):
         ("methods: {max-poolin: null}", 'Did you mean "max-pooling"'),
         ("methods: {a: {model: smv}}", 'mine, a: .*Did you mean "svm"'),
         ("methods: {a: {model: gone.py:Net}}", "gone.py: there is no such file"),
+        ("settings: {max-pooling: {pooling: l2}}", "max-pooling is defined by pooling=max"),
         ("protocol: {fold: 3}", 'Did you mean "folds"'),
         ("settings: {all: {stepz: 3}}", 'Did you mean "steps"'),
         ("settings: {max-pooling: {widht: 3}}", 'mine, max-pooling: .*Did you mean "width"'),
