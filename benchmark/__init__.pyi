@@ -2,10 +2,11 @@ from .api import audit as audit
 from .api import check as check
 from .api import inspect_data as inspect_data
 from .api import list_methods as list_methods
+from .api import report as report
 from .api import run as run
+from .api import update_baseline as update_baseline
 from .card import Card as Card
 from .errors import InputError as InputError
-from .gate import update_baseline as update_baseline
 from .inference.exporting import export as export
 from .inference.folder import fold_models as fold_models
 from .inference.folder import read_card as read_card
@@ -15,7 +16,6 @@ from .inference.training import train as train
 from .plan import Plan as Plan
 from .plan import make_plan as make_plan
 from .reporting import Outcome as Outcome
-from .reporting import report as report
 from .request import Request as Request
 from .runner import execute as execute
 from .submissions import read_folds as read_folds

@@ -1,15 +1,28 @@
 """The commands that work on suites, runs and data, as functions that return tables."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import pandas as pd
 
+from ..datamodules.readers.options import Options
+from . import reporting
 from .data_options import reading_options
-from .options import Location, Locations, ReadingOptions, RunOptions, as_paths, make_request
+from .options import (
+    Location,
+    Locations,
+    ReadingOptions,
+    RunOptions,
+    as_path,
+    as_paths,
+    make_request,
+    refuse_unknown,
+)
 from .reporting import Outcome
 from .suite import load_suites
+
+if TYPE_CHECKING:
+    from ..reports.drift.baseline import Baseline
 
 
 def run(
@@ -26,6 +39,7 @@ def run(
     from .plan import make_plan
     from .runner import execute, pending_trials
 
+    refuse_unknown(options, RunOptions)
     plan = make_plan(make_request(suite=str(suite), data=data, out=out, models=models, **options))
     if quiet:
         return execute(plan)
@@ -33,6 +47,11 @@ def run(
     terminal.show_plan(plan, pending)
     with terminal.tracking(plan, pending) as tracker:
         return execute(plan, tracker)
+
+
+def report(path: Location, *more: Location, out: Location | None = None) -> Outcome:
+    """Do as `covbench report`: rebuild a run folder's reports, or merge run folders into `out`."""
+    return reporting.report(as_path(path), *as_paths(more), out=as_path(out) if out else None)
 
 
 def list_methods(suite: Location = "all") -> pd.DataFrame:
@@ -48,7 +67,7 @@ def inspect_data(path: Location, **options: Unpack[ReadingOptions]) -> pd.DataFr
     """Return a row for each slice that a run would use. `attrs["notes"]` says what it would not."""
     from ..datamodules.readers.layouts import read
 
-    cohorts = [reading.cohort for reading in read(Path(path), _reading(options))]
+    cohorts = [reading.cohort for reading in read(as_path(path), _reading(options))]
     slices = pd.concat([each.slices.assign(dataset=each.name) for each in cohorts])
     slices = slices.drop(columns=["digest", "known_as"]).reset_index(drop=True)
     slices.attrs["notes"] = [note for each in cohorts for note in each.notes]
@@ -62,7 +81,7 @@ def audit(path: Location, **options: Unpack[ReadingOptions]) -> pd.DataFrame:
 
     rows = [
         (cohort.name, finding.kind, finding.sentence, files.title, *file.model_dump().values())
-        for cohort in read_cohorts(Path(path), _reading(options))
+        for cohort in read_cohorts(as_path(path), _reading(options))
         for finding in auditing.audit(cohort)
         for files in finding.sets
         for file in files.files
@@ -79,10 +98,20 @@ def check(runs: Locations, baseline: Location, tolerances: Sequence[str] = ()) -
         {"board": each.board, "subject": each.subject, "status": each.status, "reason": each.reason}
         | {"failed": each.failed}
         | (each.change._asdict() if each.change else {})
-        for each in check_runs(as_paths(runs), Path(baseline), tolerances)
+        for each in check_runs(as_paths(runs), as_path(baseline), tolerances)
     )
 
 
-def _reading(options: ReadingOptions) -> Any:
+def update_baseline(
+    runs: Locations, baseline: Location, tolerances: Sequence[str] = ()
+) -> "Baseline":
+    """Do as `covbench check --update`."""
+    from . import gate
+
+    return gate.update_baseline(as_paths(runs), as_path(baseline), tolerances)
+
+
+def _reading(options: ReadingOptions) -> Options:
+    refuse_unknown(options, ReadingOptions)
     asked = make_request(**options)
     return reading_options(asked.labels, asked.positive, asked.negative, asked.window, asked.slices)

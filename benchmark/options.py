@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict
@@ -53,14 +53,23 @@ class RunOptions(TrainingOptions, total=False):
     wandb: bool
 
 
+def as_path(given: Location) -> Path:
+    """Read `~` as the shell does for a command."""
+    return Path(given).expanduser()
+
+
 def as_paths(given: Locations) -> list[Path]:
-    return [Path(each).expanduser() for each in _listed(given)]
+    return [*map(as_path, _listed(given))]
+
+
+def refuse_unknown(options: Mapping[str, object], kind: type) -> None:
+    """Refuse a keyword that this kind of options lacks, as it would change nothing."""
+    for key in options.keys() - kind.__annotations__.keys():
+        raise unknown("option", key, kind.__annotations__)
 
 
 def make_request(**values: Any) -> Request:
     """Check the values, and take one for a list of one."""
-    for key in values.keys() - (known := {field.name for field in fields(Request)}):
-        raise unknown("option", key, known)
     if isinstance(overrides := values.get("overrides"), Mapping):
         values["overrides"] = [f"{k}={json.dumps(v, default=str)}" for k, v in overrides.items()]
     if isinstance(models := values.get("models"), Mapping):
@@ -68,9 +77,11 @@ def make_request(**values: Any) -> Request:
     for key in values.keys() & {"data", "methods", "models", "overrides", "positive", "negative"}:
         values[key] = _listed(values[key])
     try:
-        return TypeAdapter(Request).validate_python(values)
+        request = TypeAdapter(Request).validate_python(values)
     except ValidationError as error:
         raise invalid("options", error) from error
+    paths: dict[str, Any] = {k: as_path(v) for k, v in vars(request).items() if isinstance(v, Path)}
+    return replace(request, data=as_paths(request.data), **paths)
 
 
 def _listed(given: Any) -> list[Any]:

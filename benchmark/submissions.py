@@ -1,6 +1,5 @@
 """Predictions from any framework, as a method of a run."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -9,10 +8,10 @@ from ..datamodules.cache import digest
 from ..reports.manifest import ELSEWHERE, Board, Manifest, Row
 from ..reports.tables import BOARD
 from .errors import InputError
-from .options import Location
+from .options import Location, as_path
 from .record import Fitted, Record, Tested
 from .reporting import Outcome, publish
-from .run_folder import RunFolder
+from .run_folder import REPORTS, RunFolder
 from .score_sheet import as_sheet, match, read_sheet
 from .suite import load_suites
 
@@ -21,7 +20,7 @@ LONGEST_NAME = 80
 
 def read_folds(run: Location) -> pd.DataFrame:
     """Return a run's `folds.csv` for its classifiers, with each slice's site and label."""
-    folder = RunFolder(Path(run))
+    folder = RunFolder(as_path(run))
     return _slices(folder, _classifying(folder), ("train", "val", "test"))
 
 
@@ -29,12 +28,17 @@ def score(
     run: Location, predictions: Location | pd.DataFrame, *, name: str, pretraining: str = "unknown"
 ) -> Outcome:
     """Do as `covbench score`: add the scores of test rows to a run, as the method `name`."""
-    folder, name = RunFolder(Path(run)), name.strip()
+    folder, name = RunFolder(as_path(run)), name.strip()
     _classifying(folder)
     if isinstance(predictions, pd.DataFrame):
         source, sheet = "the predictions", as_sheet(predictions)
     else:
-        source, sheet = str(predictions), read_sheet(Path(predictions))
+        path = as_path(predictions)
+        if path.resolve() in [(folder.path / report).resolve() for report in REPORTS]:
+            raise InputError(
+                f"{path}: would be overwritten by the run's own. Give it another name."
+            )
+        source, sheet = str(predictions), read_sheet(path)
     with folder.locked():
         manifest, boards = folder.existing_manifest(), _classifying(folder)
         _check_name(name, manifest)

@@ -26,18 +26,32 @@ class LungFraming(Framing):
     """Where no lung is found, the whole slice stands in for it."""
 
     def apply(self, pixels: Pixels) -> Pixels:
-        small = cv2.resize(pixels, (GRID, GRID), interpolation=cv2.INTER_AREA)
-        _, marked = cv2.threshold(small, 0, 1, cv2.THRESH_BINARY + cv2.THRESH_OTSU)
-        bright = marked.astype(np.uint8)
-        if not (lungs := _lungs(bright)).any():
+        small, bright, lungs = _surveyed(pixels)
+        if not lungs.any():
             return super().apply(pixels)
-        outline = cv2.dilate(_hull(lungs), np.ones((2 * MARGIN + 1,) * 2, np.uint8))
-        left, top, width, height = np.array(cv2.boundingRect(outline)) / GRID
-        rows = slice(int(top * len(pixels)), math.ceil((top + height) * len(pixels)))
-        columns = slice(int(left * pixels.shape[1]), math.ceil((left + width) * pixels.shape[1]))
         air, tissue = np.percentile(small[lungs > 0], 10), np.median(small[bright > 0])
-        grey = AIR + (pixels[rows, columns] - air) * (TISSUE - AIR) / max(tissue - air, 1)
+        grey = AIR + (pixels[_around(lungs, pixels)] - air) * (TISSUE - AIR) / max(tissue - air, 1)
         return super().apply(grey.clip(0, 255).round().astype(np.uint8))
+
+    def region(self, pixels: Pixels) -> tuple[slice, slice]:
+        """Return the rows and columns of a slice that `apply` shows."""
+        *_, lungs = _surveyed(pixels)
+        return _around(lungs, pixels) if lungs.any() else (slice(None), slice(None))
+
+
+def _surveyed(pixels: Pixels) -> tuple[Pixels, Pixels, Pixels]:
+    """Return the slice on the grid, what is bright in it, and its lungs."""
+    small = np.asarray(cv2.resize(pixels, (GRID, GRID), interpolation=cv2.INTER_AREA))
+    _, marked = cv2.threshold(small, 0, 1, cv2.THRESH_BINARY + cv2.THRESH_OTSU)
+    bright = marked.astype(np.uint8)
+    return small, bright, _lungs(bright)
+
+
+def _around(lungs: Pixels, pixels: Pixels) -> tuple[slice, slice]:
+    outline = cv2.dilate(_hull(lungs), np.ones((2 * MARGIN + 1,) * 2, np.uint8))
+    left, top, width, height = np.array(cv2.boundingRect(outline)) / GRID
+    rows = slice(int(top * len(pixels)), math.ceil((top + height) * len(pixels)))
+    return rows, slice(int(left * pixels.shape[1]), math.ceil((left + width) * pixels.shape[1]))
 
 
 def _lungs(bright: Pixels) -> Pixels:

@@ -23,7 +23,7 @@ MOST_EXTRA_TOKENS = 8
 
 
 def grad_cam(network: nn.Module, images: Tensor) -> Tensor | None:
-    """Return (N, H, W) from 0 to 1: where the evidence for a network's (N,) logits lies.
+    """Return (N, H, W) from 0 up: where the evidence for a network's (N,) logits lies.
 
     It is read from the last feature maps or token grids on each way to the output. Without any,
     there is None.
@@ -32,7 +32,7 @@ def grad_cam(network: nn.Module, images: Tensor) -> Tensor | None:
     with ExitStack() as hooks, torch.enable_grad():
         for layer in network.modules():
             hooks.enter_context(layer.register_forward_hook(lambda *c: outputs.append(c[-1])))
-        total = network(images).sum()
+        total = network(images.clone()).sum()  # A network may scale its input in place.
     grids = [(each, grid) for each in outputs if (grid := _grid(each, len(images))) is not None]
     wanted = SMALL_SIDE if images.shape[-1] < SMALL_PIXELS else SIDE
     side = min(wanted, max((grid.shape[-1] for _, grid in grids), default=0))
@@ -47,8 +47,7 @@ def grad_cam(network: nn.Module, images: Tensor) -> Tensor | None:
         silent = [each for each, pair in zip(last, pairs, strict=True) if not pair[1].any()]
         if not silent:
             heat = torch.stack([_weighted(a, g, images.shape[-2:]) for a, g in pairs])
-            heat = heat.sum(0).relu()
-            return heat / heat.amax((1, 2), keepdim=True).clamp(min=1e-30)
+            return heat.sum(0).relu()
         for each in silent:
             del maps[each.grad_fn]
     return None

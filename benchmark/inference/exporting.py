@@ -12,12 +12,13 @@ import torch
 from torch import Tensor, nn
 
 from ...datamodules.held import HeldCohort
+from ...datamodules.lung_view import LungFraming
 from ..destinations import adding_to, refuse_existing
 from ..errors import InputError
-from ..options import Location
+from ..options import Location, as_path
 from .folder import load_model
 from .in_process import working
-from .networks import SliceNetwork, slice_network
+from .networks import SliceNetwork, slice_networks
 from .predicting import check_site
 
 TOLERANCE = 1e-4
@@ -27,14 +28,20 @@ def export(
     model: Location, onnx: Location, *, code: object = None, site: str | None = None
 ) -> float:
     """Do as `covbench export`. Return the most by which ONNX Runtime's scores differ from ours."""
-    path, runtime = Path(onnx), _onnx_runtime()
+    path, runtime = as_path(onnx), _onnx_runtime()
     refuse_existing([path])
-    card, method = load_model(Path(model), code, "cpu", "fp32")
+    card, method = load_model(as_path(model), code, "cpu", "fp32")
     check_site(site, card)
-    if not (network := slice_network(method, site or "")):
+    if not (networks := slice_networks(method, site or "")):
         raise InputError(
             f"{model}: holds {card.method}, and only networks that classify slices can be "
             "exported. Use `covbench predict`."
+        )
+    network, *others = networks
+    if others or isinstance(network.framing, LungFraming):
+        raise InputError(
+            f"{model}: holds {card.method}, which finds the lungs with OpenCV, and ONNX cannot. "
+            "Use `covbench predict`, or train it with --set views=[whole]."
         )
     images = network.images(HeldCohort.test_card())
     about = card.model_dump(mode="json", exclude={"files", "test_card"})
@@ -98,7 +105,7 @@ def _onnx_runtime() -> Any:
         import onnxscript  # noqa: F401 - PyTorch's exporter needs it
     except ImportError as error:
         raise InputError(
-            f"Exporting needs {error.name}. Install the extra: pip install 'covbench[onnx]'."
+            f'Exporting needs {error.name}. In covbench\'s folder, run: pip install ".[onnx]"'
         ) from error
     onnxruntime.disable_telemetry_events()
     return onnxruntime

@@ -13,7 +13,7 @@ from ..card import FILE, FORMAT, Card
 from ..errors import InputError, invalid
 from ..methods.base import Method
 from ..methods.registry import method_type
-from ..options import Location, make_request
+from ..options import Location, as_path, make_request
 from ..request import Precision
 from ..run_folder import RunFolder
 from ..specs import own_model
@@ -33,7 +33,7 @@ class Model(NamedTuple):
 
 def read_card(folder: Location) -> Card:
     """Return what a model folder says of its model."""
-    folder = Path(folder)
+    folder = as_path(folder)
     if (folder / FILE).is_file():
         return read_stored(folder / FILE, Card, FORMAT, "Copy the folder again.")
     remedy = "Name a folder that `covbench train` wrote, or a fold's from `run --keep-weights`."
@@ -46,7 +46,7 @@ def read_card(folder: Location) -> Card:
 
 def fold_models(run: Location) -> pd.DataFrame:
     """List the model folders that `--keep-weights` left in a run, by method and fold."""
-    folder = RunFolder(Path(run))
+    folder = RunFolder(as_path(run))
     rows = [
         (*board.keys.values(), method, repeat, fold, folder.weights_folder(trial_id))
         for board in folder.existing_manifest().boards

@@ -1,4 +1,4 @@
-"""A fitted classifier as one plain, differentiable network, for Grad-CAM and ONNX."""
+"""A fitted classifier as plain, differentiable networks, for Grad-CAM and ONNX."""
 
 from typing import Any, NamedTuple
 
@@ -12,8 +12,8 @@ from ...datamodules.framing import Framing
 from ...datamodules.held import HeldCohort
 from ...lightning_modules.classifier import Classifier
 from ..methods.base import Method
+from ..methods.frozen import FrozenFeatures
 from ..methods.lightning import LightningMethod
-from ..methods.probe import LinearProbe
 
 
 class SliceNetwork(NamedTuple):
@@ -36,17 +36,17 @@ class SliceNetwork(NamedTuple):
         return images[..., kept, kept] if self.pixels < self.framing.size else images
 
 
-def slice_network(method: Method[Any], site: str) -> SliceNetwork | None:
-    """Return the network that scores this site's slices, if the method is one."""
-    if isinstance(method, LinearProbe):
-        pixels = method.settings.pixels
-        return SliceNetwork(_Probed(method).eval(), Framing(pixels), pixels)
+def slice_networks(method: Method[Any], site: str) -> list[SliceNetwork]:
+    """Return a network for each view of this site's slices. The method adds up their logits."""
+    if isinstance(method, FrozenFeatures):
+        views = enumerate(method.framings)
+        return [SliceNetwork(_Probed(method, n).eval(), view, view.size) for n, view in views]
     if isinstance(method, LightningMethod) and isinstance(method.module, Classifier):
         data = method.datamodule(HeldCohort.test_card(site), Fold())
         example = data.evaluation_batch(np.arange(1))
         module = _Classified(method.module, example.sites).eval()
-        return SliceNetwork(module, data.framing, example.images.shape[-1])
-    return None
+        return [SliceNetwork(module, data.framing, example.images.shape[-1])]
+    return []
 
 
 class _Classified(nn.Module):
@@ -60,17 +60,17 @@ class _Classified(nn.Module):
 
 
 class _Probed(nn.Module):
-    """The frozen backbone, then scikit-learn's scaler and logistic regression."""
+    """The frozen network, then one view's share of scikit-learn's scaler and linear model."""
 
     mean: Tensor
     weight: Tensor
 
-    def __init__(self, probe: LinearProbe) -> None:
+    def __init__(self, probe: FrozenFeatures[Any], view: int) -> None:
         super().__init__()
-        scaler, linear = probe.estimator
-        self.backbone, self.bias = probe.network, float(linear.intercept_[0])
-        self.register_buffer("mean", torch.tensor(scaler.mean_).float())
-        self.register_buffer("weight", torch.tensor(linear.coef_[0] / scaler.scale_).float())
+        (scaler, linear), views = probe.estimator, len(probe.framings)
+        self.backbone, self.bias = probe.network, linear.intercept_.item() / views
+        for name, values in {"mean": scaler.mean_, "weight": linear.coef_ / scaler.scale_}.items():
+            self.register_buffer(name, torch.tensor(values.reshape(views, -1)[view]).float())
 
     def forward(self, images: Tensor) -> Tensor:
         logits: Tensor = (self.backbone(images) - self.mean) @ self.weight + self.bias

@@ -11,9 +11,10 @@ from PIL import Image, ImageDraw
 
 from ...datamodules.cache import Pixels
 from ...datamodules.held import HeldCohort
+from ...datamodules.lung_view import LungFraming
 from ...lightning_modules.grad_cam import grad_cam
 from ..methods.base import Method
-from .networks import SliceNetwork, slice_network
+from .networks import SliceNetwork, slice_networks
 
 Heat = NDArray[np.float32]
 
@@ -23,16 +24,19 @@ OPACITY = 0.6
 
 
 def heat_maps(method: Method[Any], slices: HeldCohort) -> Iterator[tuple[int, Heat]]:
-    """Yield each slice's place and its Grad-CAM at the slice's own size, where there is one."""
+    """Yield each slice's place and its Grad-CAM from 0 to 1 at its own size, where there is one."""
     device = method.runtime.device
     for site, places in slices.slices.groupby("site").indices.items():
-        if not (network := slice_network(method, str(site))):
-            return
-        images, module = network.images(slices), network.module.to(device)
-        for batch in torch.tensor(places).split(max(1, BATCH_PIXELS // network.pixels**2)):
-            heat = grad_cam(module, network.centre(images[batch]).to(device))
-            for place, own in zip(batch.tolist(), () if heat is None else heat, strict=False):
-                yield place, _unframed(own.cpu().numpy(), network, slices.pictures[place].shape)
+        totals: dict[int, Any] = {}
+        for network in slice_networks(method, str(site)):
+            images, module = network.images(slices), network.module.to(device)
+            for batch in torch.tensor(places).split(max(1, BATCH_PIXELS // network.pixels**2)):
+                heat = grad_cam(module, network.centre(images[batch]).to(device))
+                for place, own in zip(batch.tolist(), () if heat is None else heat, strict=False):
+                    on_slice = _unframed(own.cpu().numpy(), network, slices.pictures[place])
+                    totals[place] = totals.get(place, 0) + on_slice
+        for place, total in totals.items():
+            yield place, total / (total.max() or 1)
 
 
 def with_heat(picture: Pixels, heat: Heat, score: float) -> Image.Image:
@@ -54,11 +58,13 @@ def with_boxes(picture: Pixels, boxes: NDArray[Any], threshold: float) -> Image.
     return drawn
 
 
-def _unframed(heat: Heat, network: SliceNetwork, shape: tuple[int, ...]) -> Heat:
+def _unframed(heat: Heat, network: SliceNetwork, picture: Pixels) -> Heat:
     """Undo the crops and the resizing. What the network never saw gets no heat."""
-    framing, (height, width) = network.framing, shape
-    after = framing.size - network.pixels - network.margin
-    framed = np.pad(heat, (network.margin, after))
+    framing, whole = network.framing, np.zeros(picture.shape, np.float32)
+    framed = np.pad(heat, (network.margin, framing.size - network.pixels - network.margin))
+    seen = whole[framing.region(picture)] if isinstance(framing, LungFraming) else whole
+    height, width = seen.shape
     top, left = int(height * framing.crop), int(width * framing.crop)
-    kept = cv2.resize(framed, (width - 2 * left, height - 2 * top))
-    return np.pad(kept, [(top, top), (left, left)]).astype(np.float32)
+    kept = seen[top : height - top, left : width - left]
+    kept[:] = cv2.resize(framed, kept.shape[::-1])
+    return whole

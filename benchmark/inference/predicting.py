@@ -20,7 +20,7 @@ from ...reports.tables import as_text
 from ..card import Card
 from ..destinations import adding_to, refuse_existing, refuse_inside
 from ..errors import InputError, unknown
-from ..options import Location, Locations, as_paths
+from ..options import Location, Locations, as_path, as_paths
 from ..request import Precision
 from .folder import Model, load_model
 from .in_process import working
@@ -53,14 +53,14 @@ def predict(
     precision: Precision = "auto",
 ) -> Predictions:
     """Do as `covbench predict`. Without `out` nothing is written. `code` is its `--model`."""
-    folder, inputs = Path(out) if out else None, as_paths(paths)
+    folder, inputs = as_path(out) if out else None, as_paths(paths)
     if not inputs:
         raise InputError("No scans are named. Give a file or a folder.")
     if folder:
         refuse_existing(folder / name for name in OUTPUTS)
         for path in filter(Path.is_dir, inputs):
             refuse_inside(folder, path)
-    loaded = load_model(Path(model), code, device, precision)
+    loaded = load_model(as_path(model), code, device, precision)
     check_site(site, loaded.card)
     stored = loaded.card.preprocessing
     options = Options(window=Window(stored.window_width, stored.window_level), slices=stored.slices)

@@ -19,7 +19,8 @@ from ..data_options import reading_options
 from ..destinations import adding_to, refuse_inside, refuse_unless_empty
 from ..errors import InputError, unknown
 from ..methods.base import Method
-from ..options import Location, Locations, TrainingOptions, make_request
+from ..methods.own_estimator import OwnEstimator
+from ..options import Location, Locations, TrainingOptions, as_path, make_request, refuse_unknown
 from ..request import Request
 from ..sources import Sources
 from ..specs import by_name, is_spec
@@ -39,7 +40,8 @@ def train(
     **options: Unpack[TrainingOptions],
 ) -> Card:
     """Do as `covbench train`. The method is a suite's, or anything that `run` takes as a model."""
-    folder, request = Path(out), make_request(data=data, **options)
+    refuse_unknown(options, TrainingOptions)
+    folder, request = as_path(out), make_request(data=data, **options)
     refuse_unless_empty(folder)
     for path in filter(Path.is_dir, request.data):
         refuse_inside(folder, path)
@@ -53,6 +55,8 @@ def train(
     fitting, row = entrants.ready(home)[name]
     if row.left_out:
         raise InputError(f"{name} cannot be trained: {row.left_out} {row.remedy}")
+    if isinstance(fitting, OwnEstimator):
+        fitting.check_saving()
     cohort, fold = _whole(cohort, home, fitting, request, adapt_to)
     lines = [*[PHANTOM_WARNING] * (cohort.origin == "phantom"), *entrants.notes, *cohort.notes]
     about = f"{name} as {home.name} does at budget {budget}, on {len(fold.train):,} slices"
@@ -109,7 +113,7 @@ def _whole(
     )
     targets = [
         replace(each.cohort, name=f"target-{n}")
-        for n, each in enumerate(read(Path(adapt_to), options))
+        for n, each in enumerate(read(as_path(adapt_to), options))
     ]
     if getattr(method.settings, "shots", 0) and any(
         t.slices["boxes"].isna().all() for t in targets

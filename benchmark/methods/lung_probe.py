@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import torch
 from pydantic import Field, PositiveFloat
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
@@ -16,6 +17,7 @@ from ...datamodules.framing import Framing
 from ...datamodules.lung_view import LungFraming
 from ...lightning_modules.frozen import FrozenStages
 from ...lightning_modules.weights import Backbone, imagenet_file, pretrained_on
+from ..errors import InputError
 from ..record import Fitted
 from .frozen import FrozenFeatures, FrozenSettings
 
@@ -51,8 +53,19 @@ class LungProbe(FrozenFeatures[Settings]):
         return make_pipeline(StandardScaler(), RidgeClassifier(alpha))
 
     def fit(self, cohort: Cohort, fold: Fold, seed: int) -> Fitted:
-        """Nothing is left to choose, so the validation slices are learnt from too."""
-        return super().fit(cohort, replace(fold, train=np.union1d(fold.train, fold.val)), seed)
+        return super().fit(cohort, _with_validation(fold), seed)
+
+    def keep(self, folder: Path, cohort: Cohort, fold: Fold) -> None:
+        super().keep(folder, cohort, _with_validation(fold))
+
+    def check(self) -> None:
+        backbones, pixels = self.settings.backbones, self.settings.pixels
+        for name in set(backbones) - set(Settings().backbones):
+            try:
+                FrozenStages([name], False, pixels)(torch.zeros(1, 1, pixels, pixels))
+            except Exception as error:  # Each architecture has errors of its own.
+                cause = f"{name} gives no three stages at {pixels} px ({error})"
+                raise InputError(f"{cause}. Name another of timm's backbones.") from error
 
     @property
     def pretraining(self) -> str | None:
@@ -62,3 +75,8 @@ class LungProbe(FrozenFeatures[Settings]):
     def weights_files(self, download: bool) -> list[Path]:
         names = self.settings.backbones if self.pretraining else ()
         return [imagenet_file(name, download) for name in names]
+
+
+def _with_validation(fold: Fold) -> Fold:
+    """Nothing is left to choose, so the validation slices are learnt from too."""
+    return replace(fold, train=np.union1d(fold.train, fold.val))

@@ -3,6 +3,7 @@
 import runpy
 import sys
 from dataclasses import fields
+from pathlib import Path
 
 import pytest
 import safetensors.torch
@@ -10,7 +11,7 @@ import timm
 import torch
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from covbench.benchmark import InputError, Request, fold_models, make_plan
+from covbench.benchmark import InputError, Request, fold_models, make_plan, report, run, train
 from covbench.benchmark.contenders import Entrants
 from covbench.benchmark.hardware import Hardware
 from covbench.benchmark.options import RunOptions, make_request
@@ -221,6 +222,14 @@ def test_the_api_takes_every_option_of_a_run_and_checks_it():
     request = make_request(data="scans", methods="joint", overrides={"steps": 5, "a": None})
     assert (request.data[0].name, request.methods) == ("scans", ["joint"])
     assert request.overrides == ["steps=5", "a=null"]
-    for options, message in (({"budgte": 1}, 'mean "budget"'), ({"budget": "fast"}, "'smoke'")):
+    home = make_request(data="~/scans", out="~/run")
+    assert (home.data, home.out) == ([Path.home() / "scans"], Path.home() / "run")
+    for call, message in (
+        (lambda: run(budgte=1), 'mean "budget"'),
+        (lambda: run(budget="fast"), "'smoke'"),
+        (lambda: run(dry_run=True), 'no option "dry_run"'),
+        (lambda: train("svm", out="unused", test_data="x"), 'no option "test_data"'),
+        (lambda: report("nowhere"), "has no run.json"),
+    ):
         with pytest.raises(InputError, match=message):
-            make_request(**options)
+            call()

@@ -12,17 +12,23 @@ import pytest
 import timm
 import torch
 from PIL import Image
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from torch import nn
 from typer.testing import CliRunner
 
 from covbench.benchmark import InputError, export, fold_models, predict, read_card, train
 from covbench.benchmark.cli import app
 from covbench.benchmark.inference.folder import load_model
+from covbench.benchmark.inference.networks import slice_networks
 from covbench.benchmark.inference.overlays import heat_maps
 from covbench.datamodules import DataError, Window, cache
 from covbench.datamodules.framing import Framing
 from covbench.datamodules.held import HeldCohort
+from covbench.datamodules.lung_view import LungFraming
 from covbench.datamodules.phantom.scans import phantom_scans
 from covbench.datamodules.phantom_files import write_phantom
 from covbench.datamodules.readers import streaming
@@ -204,8 +210,8 @@ def test_grad_cam_is_a_class_activation_map_where_the_two_must_agree():
     network = nn.Sequential(body, nn.AdaptiveAvgPool2d(1), nn.Flatten(), head, nn.Flatten(0))
     images = torch.randn(2, 1, 8, 8)
     expected = torch.einsum("nchw,c->nhw", body(images), head.weight[0]).relu().detach()
-    expected /= expected.amax((1, 2), keepdim=True)
-    torch.testing.assert_close(grad_cam(network, images), expected)
+    torch.testing.assert_close(grad_cam(network, images), expected / 64)
+    assert grad_cam(nn.Sequential(nn.ReLU(inplace=True), network), images).any()
     assert grad_cam(nn.Sequential(nn.Flatten(), nn.Linear(64, 1)), images) is None
 
 
@@ -213,7 +219,7 @@ def test_grad_cam_reads_a_vits_patches():
     torch.manual_seed(0)
     vit = timm.create_model("test_vit", img_size=64, in_chans=1, num_classes=1).eval()
     heat = grad_cam(vit, torch.rand(4, 1, 64, 64))
-    assert (heat.shape, heat.max(), heat.min()) == ((4, 64, 64), 1, 0)
+    assert (heat.shape, heat.max() > 0, heat.min()) == ((4, 64, 64), True, 0)
 
 
 def test_onnx_runtime_agrees_from_the_files_own_description(per_site, scans, tmp_path):
@@ -236,9 +242,47 @@ def test_onnx_runtime_agrees_from_the_files_own_description(per_site, scans, tmp
         export(per_site, path)
 
 
+def test_the_lung_probes_views_add_up_to_its_score_and_heat_stays_on_what_it_saw(scans, tmp_path):
+    small = {"backbones": ["test_resnet"], "weights": "none", "pixels": 64}
+    train("lung-probe", scans / "png", out=tmp_path / "model", overrides=small, **BRIEF)
+    files = sorted((scans / "png/images/site-a-001").iterdir())
+    found = predict(tmp_path / "model", files, out=tmp_path / "out")
+    assert len(list((tmp_path / "out/overlays").iterdir())) == len(files)
+    method = load_model(tmp_path / "model", None, "cpu", "auto").method
+    pictures = [np.asarray(Image.open(file)) for file in files]
+    slices = HeldCohort.of(pictures, [""] * len(files), [""] * len(files))
+    whole, lungs = slice_networks(method, "")
+    logits = sum(view.module(view.images(slices)) for view in (whole, lungs))
+    np.testing.assert_allclose(logits.sigmoid(), found.slices["score"], atol=1e-4)
+    with pytest.raises(InputError, match="finds the lungs with OpenCV"):
+        export(tmp_path / "model", tmp_path / "model.onnx")
+
+    train(
+        "lung-probe",
+        scans / "png",
+        out=tmp_path / "lungs",
+        overrides=small | {"views": ["lungs"]},
+        **BRIEF,
+    )
+    heat = dict(heat_maps(load_model(tmp_path / "lungs", None, "cpu", "auto").method, slices))[0]
+    seen = heat[LungFraming(64).region(pictures[0])]
+    assert (seen.max(), seen.size < heat.size / 1.2) == (1, True)
+    assert np.count_nonzero(seen) == np.count_nonzero(heat)
+
+
+def test_an_estimator_may_hold_other_libraries_types_but_no_lambda(scans, tmp_path):
+    options = BRIEF | {"overrides": {"pixels": 4}}
+    calibrated = CalibratedClassifierCV(GaussianNB(), method="isotonic", cv=2)
+    train(calibrated, scans / "png", out=tmp_path / "model", **options)
+    assert len(predict(tmp_path / "model", scans / "png", code=calibrated).scans) == 6
+    halved = make_pipeline(FunctionTransformer(lambda rows: rows / 2), GaussianNB())
+    with pytest.raises(InputError, match="cannot be saved"):
+        train(halved, scans / "png", out=tmp_path / "other", **options | {"say": pytest.fail})
+
+
 def test_export_says_what_to_install(model, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(InputError, match=r"needs onnxruntime.*covbench\[onnx\]"):
+    with pytest.raises(InputError, match=r'needs onnxruntime.*pip install "\.\[onnx\]"'):
         export(model, tmp_path / "model.onnx")
 
 
@@ -303,6 +347,7 @@ def test_a_run_folder_lists_its_folds_models(finished, scans):
     [
         ("max-poling", {}, 'Did you mean "max-pooling"'),
         ("densenet121-imagenet", {}, "uses no pretrained weights"),
+        ("lung-probe", {"overrides": {"backbones": ["googlenet"]}}, "gives no three stages"),
         ("svm", {"adapt_to": "."}, "does not adapt"),
         ("joint", {"suite": "chexnet"}, 'no method "joint"'),
     ],

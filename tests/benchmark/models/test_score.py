@@ -107,6 +107,13 @@ def test_the_name_of_a_trained_method_is_refused(name, finished, scored):
         score(finished.path, scored, name=name)
 
 
+def test_a_sheet_that_the_report_would_overwrite_is_refused(folder, scored):
+    scored.to_csv(folder / "predictions.csv")
+    with pytest.raises(InputError, match="would be overwritten"):
+        score(folder, folder / "predictions.csv", name="mine")
+    assert (folder / "predictions.csv").read_text() == scored.to_csv()
+
+
 def test_a_folder_that_is_being_written_is_left_alone(finished, scored):
     with RunFolder(finished.path).locked(), pytest.raises(InputError, match="another covbench"):
         score(finished.path, scored, name="mine")
