@@ -113,26 +113,26 @@ class OwnLightning(_Own[LightningSettings]):
 
     settings_type = LightningSettings
     contract = LIGHTNING_CONTRACT
-    resumes = True
-    """Whether its checkpoints can be written, and read back without running pickled code."""
+    saves = True
+    """Whether its checkpoints can be written."""
 
     def build(self, settings: LightningSettings) -> OwnClassifier:
         return OwnClassifier(TrainingSettings(), self.network())
 
     def check(self) -> None:
         super().check()
-        saved: list[bytes] = []
         try:
-            self.rehearse(Checkpoints(0, saved.append, lambda: None))
-            self.rehearse(Checkpoints(math.inf, saved.append, lambda: saved[0]))
-        except Exception:  # A scheduler's state may hold anything, such as NumPy's numbers.
-            self.resumes = False
+            self.rehearse(Checkpoints(seconds=0, write=len, read=lambda: None))
+        except Exception:  # A scheduler's state may hold anything, such as a lambda.
+            self.saves = False
 
     def fit(self, cohort: Cohort, fold: Fold, seed: int) -> Fitted:
         training = _Unwrapped(self.settings, self.runtime)
         training.most_steps = self.most_steps
-        training.checkpoints = self.checkpoints if self.resumes else None
+        training.checkpoints = self.checkpoints if self.saves else None
         fitted = training.fit(cohort, fold, seed)
+        if training.module.automatic_optimization and not fitted.curve:
+            raise ValueError("training_step returned no loss, so nothing was learnt")
         self.sites, self.module = training.sites, OwnClassifier(TrainingSettings(), training.module)
         return fitted
 

@@ -157,8 +157,8 @@ def test_manual_optimisation_gets_as_many_batches(written, phantom):
         assert method.fit(phantom, FOLD, 0).steps == 10
 
 
-def test_a_state_that_could_not_be_read_back_is_never_written(written, scores):
-    text = LIT.replace(STEP_LR, "LambdaLR(optimiser, lambda epoch: np.cos(epoch / 9))")
+def test_a_module_whose_state_cannot_be_written_trains_without_checkpoints(written, scores):
+    text = LIT.replace(STEP_LR, f"{STEP_LR}; self.schedule.shape = lambda epoch: epoch")
     assert scores(methods(written(text))["mine"], 0, Checkpoints(0, pytest.fail, pytest.fail))
 
 
