@@ -41,7 +41,7 @@ class LungFraming(Framing):
 
 def _surveyed(pixels: Pixels) -> tuple[Pixels, Pixels, Pixels]:
     """Return the slice on the grid, what is bright in it, and its lungs."""
-    small = np.asarray(cv2.resize(pixels, (GRID, GRID), interpolation=cv2.INTER_AREA))
+    small = np.asarray(cv2.resize(pixels, (GRID, GRID), interpolation=cv2.INTER_AREA), np.uint8)
     _, marked = cv2.threshold(small, 0, 1, cv2.THRESH_BINARY + cv2.THRESH_OTSU)
     bright = marked.astype(np.uint8)
     return small, bright, _lungs(bright)
