@@ -49,13 +49,11 @@ class Hardware:
             min((card.total_memory for card in cards), default=0),
         )
 
-    def workers(self, budget: Budget) -> int:
+    def workers(self, budget: Budget, detectors: bool) -> int:
         """Return how many trials the cores and the memory carry at once."""
         heavy = budget == "paper"
-        limits = [
-            self.cores // self.runtime.threads,
-            self.memory // ((10 if heavy and not self.gpus else 3) * GIB),
-        ]
+        gibibytes = (8 if detectors else 5) if heavy and not self.gpus else 3
+        limits = [self.cores // self.runtime.threads, self.memory // (gibibytes * GIB)]
         if self.gpus:
             share = min(WORKERS_A_GPU, max(1, self.gpu_memory // ((8 if heavy else 3) * GIB)))
             limits.append(share * len(self.gpus))

@@ -75,7 +75,8 @@ def make_plan(request: Request) -> Plan:
         raise InputError("\n".join(["Nothing can run.", *sources.skipped, *left_out]))
     label = "+".join(path.resolve().name for path in request.data) or "phantom"
     out = request.out or Path("runs", f"{label}-{budget}{shard.suffix}")
-    workers = request.workers or hardware.workers(budget)
+    detectors = any(planned.board.protocol == "transfer" for planned in boards)
+    workers = request.workers or hardware.workers(budget, detectors)
     said = [*sources.skipped, *sources.unused(), *entrants.notes]
     return Plan(request, budget, out, hardware, workers, boards, said)
 

@@ -4,9 +4,10 @@ import re
 from typing import Any, Literal, NamedTuple, Self
 
 import timm
+import torch
 from pydantic import BaseModel, model_validator
-from timm.layers.norm_act import freeze_batch_norm_2d
 from torch import Tensor, nn
+from torchvision.ops import FrozenBatchNorm2d
 
 from ..grey_input import GreyInput
 from ..weights import Backbone, timm_backbone
@@ -54,18 +55,30 @@ class Trunk(NamedTuple):
     rest: BoxHead | None = None
 
 
+class FrozenNorm(FrozenBatchNorm2d):  # type: ignore[misc]
+    """In one pass and its input's precision; torchvision's makes every activation fp32."""
+
+    def __init__(self, channels: int, **_: object) -> None:
+        super().__init__(channels)
+
+    def forward(self, x: Tensor) -> Tensor:
+        scale = self.weight * (self.running_var + self.eps).rsqrt()
+        shift = self.bias - self.running_mean * scale
+        return torch.addcmul(shift.to(x.dtype)[:, None, None], x, scale.to(x.dtype)[:, None, None])
+
+
 def cut_backbone(settings: BackboneSettings) -> Trunk:
     """Return the backbone, cut at stride 16."""
     if settings.backbone is None:
         channels = 1024 // settings.thinning
         return Trunk(nn.Conv2d(1, channels, STRIDE, STRIDE), channels)
+    imagenet = settings.weights == "imagenet"
+    if settings.backbone.startswith("resnet"):
+        norm = FrozenNorm if settings.frozen_norms else nn.BatchNorm2d
+        return _cut_resnet(timm_backbone(settings.backbone, imagenet, norm_layer=norm))
     if settings.thinning > 1:
-        network = _thin_vgg(settings.backbone, settings.thinning)
-    else:
-        network = timm_backbone(settings.backbone, imagenet=settings.weights == "imagenet")
-    if settings.frozen_norms:
-        freeze_batch_norm_2d(network)
-    return _cut_resnet(network) if settings.backbone.startswith("resnet") else _cut_vgg(network)
+        return _cut_vgg(_thin_vgg(settings.backbone, settings.thinning))
+    return _cut_vgg(timm_backbone(settings.backbone, imagenet))
 
 
 def _cut_resnet(resnet: Any) -> Trunk:

@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from covbench.lightning_modules import MultiSiteCovidNet, MultiSiteSettings, fused_pooling
+from covbench.lightning_modules.nia.backbones import FrozenNorm
 from covbench.lightning_modules.seven_layer.network import Block, SevenLayerNetwork
 
 usual = SimpleNamespace(
@@ -89,3 +90,17 @@ def test_without_a_compiler_pytorchs_layers_serve(monkeypatch, tmp_path):
     with torch._inductor.config.patch({"cpp.cxx": ("no-such-compiler",)}):
         output = Block(1, 2, "max")(torch.randn(2, 1, 4, 4))
     assert output.grad_fn.name() == "ReluBackward0"
+
+
+def test_the_frozen_norm_is_a_batch_norm_in_evaluation():
+    torch.manual_seed(0)
+    norm, frozen = nn.BatchNorm2d(3).eval(), FrozenNorm(3)
+    for tensor in (norm.weight, norm.bias, norm.running_mean, norm.running_var):
+        tensor.data.uniform_(0.5, 2)
+    frozen.load_state_dict(dict(norm.state_dict()))
+    maps = torch.randn(2, 3, 4, 4, requires_grad=True)
+    torch.testing.assert_close(frozen(maps), norm(maps))
+    torch.testing.assert_close(
+        *(torch.autograd.grad(f(maps).square().sum(), maps) for f in (frozen, norm))
+    )
+    assert frozen(maps.bfloat16()).dtype == torch.bfloat16

@@ -15,7 +15,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -66,21 +65,20 @@ def covbench_arguments(suite, options):
 
 
 def measured(command, folder):
-    """Return a command's seconds, and the peak gigabytes of all its processes together."""
+    """Return a command's seconds, and the most gigabytes that it took from an idle machine."""
     caches = {name: str(folder / name) for name in ("COVBENCH_CACHE", "TORCHINDUCTOR_CACHE_DIR")}
     variables = os.environ | caches | {"STEP_LOG": str(folder / "steps")}
-    started, peak = time.perf_counter(), 0
+    started, free = time.perf_counter(), [psutil.virtual_memory().available]
     with (folder / "log").open("w") as log:
-        process = psutil.Popen([sys.executable, *command], env=variables, stdout=log, stderr=log)
+        process = subprocess.Popen(
+            [sys.executable, *command], env=variables, stdout=log, stderr=log
+        )
         while process.poll() is None:
-            with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(each.memory_full_info().pss for each in family))
-            with suppress(psutil.TimeoutExpired):
-                process.wait(2)
+            free.append(psutil.virtual_memory().available)
+            time.sleep(0.1)
     if process.returncode:
         raise subprocess.SubprocessError((folder / "log").read_text())
-    return time.perf_counter() - started, peak / 1e9
+    return time.perf_counter() - started, (free[0] - min(free)) / 1e9
 
 
 def job_like(run, data, suite, device):
