@@ -32,6 +32,7 @@ def cluster(tmp_path, monkeypatch):
     # The dashboard's process asks cloud providers' metadata addresses even when it is turned off.
     monkeypatch.setattr(Node, "start_api_server", lambda *_, **__: None)
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("RAY_worker_niceness", "0")  # Or the other tests starve its workers.
     cluster = Cluster()
     try:
         for name in ("head", "second"):
