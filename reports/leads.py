@@ -29,7 +29,7 @@ def over_models(ranking: Ranking) -> Lead | None:
         if sides.count(side) == 1:
             return rivals[sides.index(side)].method
         share = "all" if sides.count(side) == len(rivals) else f"{sides.count(side)} of"
-        return f"{share} {len(rivals)} rivals"
+        return "both rivals" if len(rivals) == 2 else f"{share} {len(rivals)} rivals"
 
     # The ranking pools a repeat's folds and the test does not, so the two can disagree.
     if "behind" in sides:

@@ -47,7 +47,7 @@ def name_of(definition: object) -> str:
 
 
 class _Meaning(cloudpickle.Pickler):  # type: ignore[misc]
-    """Writes what an object does: the same bytes in any session, cell or line, without prose."""
+    """Writes what an object does: the same bytes in any process, cell or line, without prose."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
