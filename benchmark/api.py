@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..datamodules.readers.options import Options
 from . import reporting
-from .data_options import reading_options
+from .data_options import options_of
 from .options import (
     Location,
     Locations,
@@ -114,4 +114,4 @@ def update_baseline(
 def _reading(options: ReadingOptions) -> Options:
     refuse_unknown(options, ReadingOptions)
     asked = make_request(**options)
-    return reading_options(asked.labels, asked.positive, asked.negative, asked.window, asked.slices)
+    return options_of(asked, asked.labels)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from .request import Request
 from .specs import backbone_of, by_name
+from .suite import SUFFIXES
 
 
 def recorded_options(request: Request, added: str = "") -> dict[str, list[str]]:
@@ -13,7 +14,7 @@ def recorded_options(request: Request, added: str = "") -> dict[str, list[str]]:
     """
     data = [f"DATA{number + 1}" for number in range(len(request.data))]
     options: dict[str, list[str]] = {
-        "--suite": ["SUITE.yaml"] * (Path(request.suite).suffix.lower() in (".yaml", ".yml")),
+        "--suite": ["SUITE.yaml"] * (Path(request.suite).suffix.lower() in SUFFIXES),
         "--data": ["DATA"] if len(data) == 1 else data,
         "--model": [_model(added, by_name(request.models)[added])] if added else [],
         "--labels": ["SHEET"] * bool(request.labels),

@@ -7,10 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from .errors import InputError
+from .request import Request
 
 if TYPE_CHECKING:
     from ..datamodules.readers.options import Options
 
+Cohorts = Annotated[
+    list[Path] | None, Option(help="A folder, zip or manifest; repeatable. Else the phantom.")
+]
 Labels = Annotated[
     Path | None, Option(help="A sheet of diagnoses by PatientID, accession number or folder name.")
 ]
@@ -48,4 +52,11 @@ def reading_options(
         negative=negative or (),
         window=chosen,
         slices=Options.slices if slices is None else slices,
+    )
+
+
+def options_of(request: Request, labels: Path | None) -> "Options":
+    """Return how a request reads scans that have this sheet."""
+    return reading_options(
+        labels, request.positive, request.negative, request.window, request.slices
     )

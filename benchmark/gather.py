@@ -13,7 +13,7 @@ from ..datamodules.folds import Fold
 from ..reports.curves import as_table, mean_loss
 from ..reports.detection import CORNERS
 from ..reports.manifest import Board, Cost, Row
-from ..reports.tables import BOARD, Tables, as_text
+from ..reports.tables import BOARD, Tables, csv_text
 from .errors import InputError
 from .layout import Layout
 from .record import Record, Tested
@@ -52,8 +52,7 @@ def audit_csv(board: Board, layout: Layout) -> str:
         for files in finding.sets
         for file in files.files
     ]
-    table = pd.DataFrame(rows, columns=AUDIT_COLUMNS, dtype=str)
-    return table.apply(as_text).to_csv(index=False, header=False, lineterminator="\n")
+    return csv_text(pd.DataFrame(rows, columns=AUDIT_COLUMNS, dtype=str), header=False)
 
 
 def with_cost(row: Row, records: list[Record]) -> Row:

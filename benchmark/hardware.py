@@ -49,6 +49,10 @@ class Hardware:
             min((card.total_memory for card in cards), default=0),
         )
 
+    def budget(self, request: Request) -> Budget:
+        """Return the request's budget, or else the one that suits its data on this hardware."""
+        return request.budget or ("paper" if request.data and self.gpus else "quick")
+
     def workers(self, budget: Budget, detectors: bool) -> int:
         """Return how many trials the cores and the memory carry at once."""
         heavy = budget == "paper"

@@ -50,7 +50,7 @@ def make_plan(request: Request) -> Plan:
     """Check the whole request, read its data, and list its trials."""
     shard = Shard.parse(request.shard)
     suites, hardware = load_suites(request.suite), Hardware.choose(request)
-    budget = request.budget or ("paper" if request.data and hardware.gpus else "quick")
+    budget = hardware.budget(request)
     entrants = Entrants(request, suites, budget, hardware)
     protocols = []
     for suite in (suite for suite in suites if suite.name in entrants.by_suite):

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 from ..datamodules.audit.screening import screen
 from ..datamodules.cohort import Cohort
@@ -13,8 +12,7 @@ from ..datamodules.external import external_cohort
 from ..datamodules.phantom.cohort import phantom_cohort
 from ..datamodules.protocols import Experiment, Protocol
 from ..datamodules.readers.layouts import read_cohorts
-from ..datamodules.readers.options import Options
-from .data_options import reading_options
+from .data_options import options_of
 from .errors import InputError
 from .request import Request
 from .suite import Suite
@@ -69,16 +67,10 @@ class Sources:
         return chosen or [[cohort] for cohort in self.cohorts]
 
 
-def _options(request: Request, labels: Path | None) -> Options:
-    return reading_options(
-        labels, request.positive, request.negative, request.window, request.slices
-    )
-
-
 def _read(request: Request) -> list[Cohort]:
     if not request.data and (request.labels or request.test_data):
         raise InputError("--labels and --test-data need --data. Name the scans to train on.")
-    options = _options(request, request.labels)
+    options = options_of(request, request.labels)
     cohorts = [cohort for path in request.data for cohort in read_cohorts(path, options)]
     if request.labels and all(cohort.origin == "public" for cohort in cohorts):
         raise InputError("The public sets have labels of their own. Leave out --labels.")
@@ -87,7 +79,7 @@ def _read(request: Request) -> list[Cohort]:
 
 def _read_external(request: Request) -> list[Cohort]:
     if request.test_data:
-        return read_cohorts(request.test_data, _options(request, request.test_labels))
+        return read_cohorts(request.test_data, options_of(request, request.test_labels))
     if request.test_labels:
         raise InputError("--test-labels needs --test-data. Name the scans to test on.")
     return []

@@ -37,7 +37,7 @@ def show_plan(plan: Plan, pending: Sequence[Trial]) -> None:
     waiting = {trial.id for trial in pending}
     for planned in plan.boards:
         board = planned.board
-        say(f"  {board.suite} on {board.dataset}, {board.split_words}")
+        say(f"  {board.name}")
         for name, ids in _trials_by_line(planned).items():
             say(f"    {name}: {len(waiting & ids)} of {len(ids)} trials to run")
         for name, row in board.rows.items():
@@ -130,7 +130,7 @@ def tracking(plan: Plan, pending: Sequence[Trial]) -> Iterator[Tracker]:
 
 def show_outcome(outcome: Outcome) -> None:
     for board in outcome.manifest.boards:
-        console.print(f"\n{board.suite} on {board.dataset}, {board.split_words}", style="bold")
+        console.print(f"\n{board.name}", style="bold")
         if rankings := [r for r in standings(board, outcome.scores) if r.level == board.level]:
             _show_rankings(*rankings)
         for name, row in board.rows.items():

@@ -87,9 +87,14 @@ class Tables(NamedTuple):
     def as_csv(self, header: bool = True) -> Iterator[tuple[str, str]]:
         """Yield each file's name and text."""
         for name, table in zip(FILES, self, strict=True):
-            text = table.select_dtypes(exclude="number")
-            safe = table.assign(**{column: as_text(text[column]) for column in text.columns})
-            yield name, safe.to_csv(index=False, header=header, lineterminator="\n")
+            yield name, csv_text(table, header)
+
+
+def csv_text(table: pd.DataFrame, header: bool = True) -> str:
+    """Return a table as CSV in which no cell is a formula."""
+    text = table.select_dtypes(exclude="number")
+    safe = table.assign(**{column: as_text(text[column]) for column in text.columns})
+    return safe.to_csv(index=False, header=header, lineterminator="\n")
 
 
 def read_columns(path: Path, text: Sequence[str], numbers: Sequence[str] = ()) -> pd.DataFrame:

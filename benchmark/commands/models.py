@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ..data_options import Labels, Negative, Positive, Slices, Window
+from ..data_options import Cohorts, Labels, Negative, Positive, Slices, Window
 from ..errors import InputError
 from ..request import Budget, Precision
 
@@ -29,9 +29,7 @@ def train(
     model: Annotated[
         str | None, Option(help="Or else timm:NAME, probe:NAME or FILE.py:NAME.")
     ] = None,
-    data: Annotated[
-        list[Path] | None, Option(help="A folder, zip or manifest; repeatable. Else the phantom.")
-    ] = None,
+    data: Cohorts = None,
     labels: Labels = None,
     positive: Positive = None,
     negative: Negative = None,

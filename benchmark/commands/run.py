@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from ..data_options import Labels, Negative, Positive, Slices, Window
+from ..data_options import Cohorts, Labels, Negative, Positive, Slices, Window
 from ..request import Budget, Precision, Request, Split
 
 FAILED, INTERRUPTED = 1, 130
@@ -17,9 +17,7 @@ app = typer.Typer()
 @app.command()
 def run(
     suite: Annotated[str, Option(help="A suite's name, `all`, or a YAML file.")] = "all",
-    data: Annotated[
-        list[Path] | None, Option(help="A folder, zip or manifest; repeatable. Else the phantom.")
-    ] = None,
+    data: Cohorts = None,
     labels: Labels = None,
     test_data: Annotated[
         Path | None, Option(help="Another cohort, to score the methods trained on --data.")

@@ -15,8 +15,9 @@ from PIL.Image import Image
 from ...datamodules.readers.options import Options
 from ...datamodules.readers.streaming import SliceStream
 from ...datamodules.window import Window
+from ...reports.detection import CORNERS
 from ...reports.standings import PHANTOM_WARNING
-from ...reports.tables import as_text
+from ...reports.tables import csv_text
 from ..card import Card
 from ..destinations import adding_to, refuse_existing, refuse_inside
 from ..errors import InputError, unknown
@@ -27,7 +28,6 @@ from .in_process import working
 from .overlays import heat_maps, with_boxes, with_heat
 
 OUTPUTS = ("predictions.csv", "scans.csv", "detections.csv", "overlays", "notes.txt")
-CORNERS = ["left", "top", "right", "bottom"]
 
 
 @dataclass(frozen=True)
@@ -178,8 +178,6 @@ def _notes(card: Card, slices: pd.DataFrame) -> Iterator[str]:
 def _write(found: Predictions, remarks: dict[str, list[str]], out: Path) -> None:
     for name, table in zip(OUTPUTS, (found.slices, found.scans, found.detections), strict=False):
         if table is not None:
-            text = table.select_dtypes(exclude=["number", "bool", "boolean"])
-            safe = table.assign(**{column: as_text(text[column]) for column in text.columns})
-            safe.to_csv(out / name, index=False, lineterminator="\n")
+            (out / name).write_bytes(csv_text(table).encode())
     listed = [f"{remark}: {name}" for remark, names in remarks.items() for name in names]
     (out / "notes.txt").write_text("\n".join([*found.notes, *listed, ""]), encoding="utf-8")

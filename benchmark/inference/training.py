@@ -15,7 +15,7 @@ from ...datamodules.readers.layouts import read
 from ...reports.standings import PHANTOM_WARNING
 from ..card import Card
 from ..contenders import Entrants
-from ..data_options import reading_options
+from ..data_options import options_of
 from ..destinations import adding_to, refuse_inside, refuse_unless_empty
 from ..errors import InputError, unknown
 from ..methods.base import Method
@@ -49,7 +49,7 @@ def train(
     # A model trained in bf16 scores otherwise in fp32, which is all that some machines have.
     precision = "fp32" if request.precision == "auto" else request.precision
     hardware = every_core(replace(request, precision=precision))
-    budget = request.budget or ("paper" if request.data and hardware.gpus else "quick")
+    budget = hardware.budget(request)
     entrants, name = Entrants(request, [home], budget, hardware), request.methods[0]
     cohort = _joined(Sources(request).cohorts)
     fitting, row = entrants.ready(home)[name]
@@ -108,9 +108,7 @@ def _whole(
     if not adapt_to:
         note = "No --adapt-to was given, so the training slices were their own target."
         return cohort.noting(note), Fold(train=rows, unlabelled=rows)
-    options = reading_options(
-        None, request.positive, request.negative, request.window, request.slices
-    )
+    options = options_of(request, None)
     targets = [
         replace(each.cohort, name=f"target-{n}")
         for n, each in enumerate(read(as_path(adapt_to), options))
