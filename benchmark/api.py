@@ -37,16 +37,11 @@ def run(
     """Do as `covbench run`. A model is a `--model` spec, or a class, function or estimator."""
     from . import terminal
     from .plan import make_plan
-    from .runner import execute, pending_trials
+    from .runner import execute
 
     refuse_unknown(options, RunOptions)
     plan = make_plan(make_request(suite=str(suite), data=data, out=out, models=models, **options))
-    if quiet:
-        return execute(plan)
-    pending = pending_trials(plan)
-    terminal.show_plan(plan, pending)
-    with terminal.tracking(plan, pending) as tracker:
-        return execute(plan, tracker)
+    return execute(plan) if quiet else execute(plan, terminal.tracking)
 
 
 def report(path: Location, *more: Location, out: Location | None = None) -> Outcome:

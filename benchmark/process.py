@@ -1,12 +1,10 @@
 """How a process that runs trials is set up, on this machine or a cluster's."""
 
 import gc
-import logging
 import os
 import signal
 import threading
 import time
-import warnings
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -43,12 +41,11 @@ def environment(threads: int) -> dict[str, str]:
 def prepare() -> None:
     """Import the training libraries, quietened and made repeatable."""
     collect_rarely()
-    import pytorch_lightning  # It sets its own log level when first imported.
     import torch
 
-    for name in (pytorch_lightning.__name__, "lightning_fabric"):
-        logging.getLogger(name).setLevel(logging.ERROR)
-    warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+    from .quiet import hush
+
+    hush()
     if torch.cuda.is_available():
         torch.use_deterministic_algorithms(True)
         torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]

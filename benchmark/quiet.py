@@ -1,22 +1,29 @@
-"""Running Lightning in the user's own process, which may be a notebook's."""
+"""Keeping Lightning's chatter down, in a worker or in the user's own process."""
 
 import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+# Lightning sets its own log level when first imported, so that has to come before `hush`.
 from pytorch_lightning.utilities.seed import isolate_rng
+
+LOGS = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric", "torch.onnx")]
+
+
+def hush() -> None:
+    warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+    for log in LOGS:
+        log.setLevel(logging.ERROR)
 
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Keep the libraries' chatter down; then leave logs and random numbers as they were."""
+    """Hush; then leave logs and random numbers as they were, for this may be a notebook."""
     with ExitStack() as restore, warnings.catch_warnings(), isolate_rng(include_cuda=False):
-        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
-        for name in ("pytorch_lightning", "lightning_fabric", "torch.onnx"):
-            logger = logging.getLogger(name)
-            restore.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.ERROR)
+        for log in LOGS:
+            restore.callback(log.setLevel, log.level)
+        hush()
         try:
             yield
         except SystemExit as stop:

@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from importlib import metadata
 
@@ -24,6 +24,8 @@ from .workers import run_trials
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 OnFinish = Callable[[Trial, Record | BaseException], None]
+Watch = Callable[[Plan, Sequence[Trial]], AbstractContextManager[OnFinish]]
+"""Told of the pending trials, and then of each as it ends."""
 
 
 def pending_trials(plan: Plan) -> list[Trial]:
@@ -40,12 +42,13 @@ def pending_trials(plan: Plan) -> list[Trial]:
     return [trial for trial in Shard.parse(plan.request.shard).of(in_order) if not finished(trial)]
 
 
-def execute(plan: Plan, on_finish: OnFinish = lambda *_: None) -> Outcome:
+def execute(plan: Plan, watch: Watch = lambda *_: nullcontext(lambda *_: None)) -> Outcome:
     """Run the pending trials and report. A failed trial is listed and does not stop the rest."""
     folder = RunFolder(plan.out)
+    folder.manifest()  # A folder that is not a run's is refused before it gets a lock file.
     try:
-        with folder.locked():
-            outcome = _execute(plan, folder, on_finish)
+        with folder.locked(), watch(plan, trials := pending_trials(plan)) as on_finish:
+            outcome = _execute(plan, folder, trials, on_finish)
     except OSError as error:
         if error.errno not in DISK_FULL:
             raise
@@ -58,8 +61,8 @@ def execute(plan: Plan, on_finish: OnFinish = lambda *_: None) -> Outcome:
     return outcome
 
 
-def _execute(plan: Plan, folder: RunFolder, on_finish: OnFinish) -> Outcome:
-    trials, failures = pending_trials(plan), {}
+def _execute(plan: Plan, folder: RunFolder, trials: list[Trial], on_finish: OnFinish) -> Outcome:
+    failures = {}
     manifest = _stored_manifest(plan, folder).updated([each.board for each in plan.boards])
     for planned in plan.boards:
         folder.write_layout(planned.board.layout, planned.layout)

@@ -21,7 +21,9 @@ LONGEST_NAME = 80
 def read_folds(run: Location) -> pd.DataFrame:
     """Return a run's `folds.csv` for its classifiers, with each slice's site and label."""
     folder = RunFolder(as_path(run))
-    return _slices(folder, _classifying(folder), ("train", "val", "test"))
+    return _slices(
+        folder, _classifying(folder, folder.existing_manifest()), ("train", "val", "test")
+    )
 
 
 def score(
@@ -29,7 +31,7 @@ def score(
 ) -> Outcome:
     """Do as `covbench score`: add the scores of test rows to a run, as the method `name`."""
     folder, name = RunFolder(as_path(run)), name.strip()
-    _classifying(folder)
+    folder.existing_manifest()  # Any other folder is refused before it gets a lock file.
     if isinstance(predictions, pd.DataFrame):
         source, sheet = "the predictions", as_sheet(predictions)
     else:
@@ -40,7 +42,7 @@ def score(
             )
         source, sheet = str(predictions), read_sheet(path)
     with folder.locked():
-        manifest, boards = folder.existing_manifest(), _classifying(folder)
+        boards = _classifying(folder, manifest := folder.existing_manifest())
         _check_name(name, manifest)
         tests = _slices(folder, boards, ("test",))
         scores = match(source, _without_detectors(sheet, manifest), tests)
@@ -53,8 +55,8 @@ def score(
         return publish(folder, manifest.updated(changed))
 
 
-def _classifying(folder: RunFolder) -> list[Board]:
-    boards = [board for board in folder.existing_manifest().boards if board.protocol != "transfer"]
+def _classifying(folder: RunFolder, manifest: Manifest) -> list[Board]:
+    boards = [board for board in manifest.boards if board.protocol != "transfer"]
     if not boards:
         raise InputError(
             f"{folder.path}: holds only detectors, which are ranked by their boxes. "

@@ -42,7 +42,7 @@ def show_plan(plan: Plan, pending: Sequence[Trial]) -> None:
             say(f"    {name}: {len(waiting & ids)} of {len(ids)} trials to run")
         for name, row in board.rows.items():
             if row.left_out:
-                say(f"    {name}: left out: {row.left_out} {row.remedy}", style="yellow")
+                say(f"    {name}: {row.absence} {row.remedy}", style="yellow")
     for line in plan.skipped:
         say(line, style="yellow")
     if pending:
@@ -122,6 +122,8 @@ class Tracker:
 
 @contextmanager
 def tracking(plan: Plan, pending: Sequence[Trial]) -> Iterator[Tracker]:
+    """Show the plan, and then how far it has got."""
+    show_plan(plan, pending)
     columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
     hidden = not console.is_terminal
     with Progress(*columns, console=console, transient=True, disable=hidden) as progress:

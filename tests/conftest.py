@@ -46,6 +46,16 @@ def covbench():
     return run
 
 
+@pytest.fixture
+def in_this_process(monkeypatch):
+    """Spare a run the start of its workers."""
+
+    def run_trials(trials, hardware, workers, storage):
+        return ((trial, trial.run(storage.weights(trial))) for trial in trials)
+
+    monkeypatch.setattr("covbench.benchmark.runner.run_trials", run_trials)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cuda"):
         import torch

@@ -92,13 +92,11 @@ def run(
         dry_run=dry_run,
     )
     plan = make_plan(request)
-    pending = pending_trials(plan)
-    terminal.show_plan(plan, pending)
     if dry_run:
+        terminal.show_plan(plan, pending_trials(plan))
         return
     try:
-        with terminal.tracking(plan, pending) as tracker:
-            outcome = execute(plan, tracker)
+        outcome = execute(plan, terminal.tracking)
     except KeyboardInterrupt:
         typer.echo("Stopped. Finished trials are kept: repeat the command to go on.", err=True)
         raise typer.Exit(INTERRUPTED) from None

@@ -21,7 +21,7 @@ from ...lightning_modules.weights import (
     pretrained_on,
 )
 from ..errors import InputError
-from .probe import LinearProbe
+from . import probe
 from .recipe import AddedNetwork, Recipe, trial_images
 
 
@@ -55,12 +55,11 @@ class Timm(AddedNetwork[Settings]):
     def pretraining(self) -> str | None:
         return None if self.settings.weights == "none" else pretrained_on(self.settings.backbone)
 
-    def weights_file(self, download: bool) -> Path | None:
-        settings = self.settings
-        return _fitting(settings.backbone, settings.pixels, download) if self.pretraining else None
+    def weights_files(self, download: bool) -> list[Path]:
+        return [_fitting(self.settings, download)] if self.pretraining else []
 
 
-class Probe(LinearProbe):
+class Probe(probe.LinearProbe):
     """The model `probe`: the linear probe, on a backbone that nobody has tried yet."""
 
     def check(self) -> None:
@@ -68,15 +67,14 @@ class Probe(LinearProbe):
         with _sized(backbone, pixels), torch.no_grad():
             FrozenBackbone(backbone, False, pixels)(trial_images(pixels))
 
-    def weights_file(self, download: bool) -> Path | None:
-        settings = self.settings
-        return _fitting(settings.backbone, settings.pixels, download) if self.pretraining else None
+    def weights_files(self, download: bool) -> list[Path]:
+        return [_fitting(self.settings, download)] if self.pretraining else []
 
 
-def _fitting(backbone: str, pixels: int, download: bool) -> Path:
-    path = imagenet_file(backbone, download)
-    if is_resized(backbone, pixels):
-        _try_weights(backbone, pixels)
+def _fitting(settings: Settings | probe.Settings, download: bool) -> Path:
+    path = imagenet_file(settings.backbone, download)
+    if is_resized(settings.backbone, settings.pixels):
+        _try_weights(settings.backbone, settings.pixels)
     return path
 
 

@@ -105,10 +105,6 @@ class Method(ABC, Generic[Settings]):
         """What the weights were trained on before `fit`."""
         return None
 
-    def weights_file(self, download: bool) -> Path | None:
-        """Fetch and check the pretrained weights, or raise `WeightsError`."""
-        return None
-
     def weights_files(self, download: bool) -> list[Path]:
-        """Do so for a method that may have several."""
-        return [path] if (path := self.weights_file(download)) else []
+        """Fetch and check the pretrained weights, or raise `WeightsError`."""
+        return []

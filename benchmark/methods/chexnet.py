@@ -42,11 +42,11 @@ class FineTuned(LightningMethod[Settings]):
         x_ray = f"ChestX-ray14 ({self.form})" if self.form else "ChestX-ray14"
         return {"chestxray14": x_ray, "imagenet": "ImageNet"}.get(self.settings.weights)
 
-    def weights_file(self, download: bool) -> Path | None:
+    def weights_files(self, download: bool) -> list[Path]:
         path = self.settings.weights_file(download)
         if self.settings.weights == "chestxray14":
             self.form = self.build(self.settings).form
-        return path
+        return [path] if path else []
 
 
 class CheXNet(FineTuned[CheXNetFineTuning]):

@@ -49,5 +49,5 @@ class NIA(LightningMethod[Settings]):
     def pretraining(self) -> str | None:
         return "ImageNet" if self.settings.weights == "imagenet" else None
 
-    def weights_file(self, download: bool) -> Path | None:
-        return self.settings.weights_file(download)
+    def weights_files(self, download: bool) -> list[Path]:
+        return [path] if (path := self.settings.weights_file(download)) else []

@@ -36,5 +36,5 @@ class LinearProbe(FrozenFeatures[Settings]):
     def pretraining(self) -> str | None:
         return None if self.settings.weights == "none" else pretrained_on(self.settings.backbone)
 
-    def weights_file(self, download: bool) -> Path | None:
-        return imagenet_file(self.settings.backbone, download) if self.pretraining else None
+    def weights_files(self, download: bool) -> list[Path]:
+        return [imagenet_file(self.settings.backbone, download)] if self.pretraining else []

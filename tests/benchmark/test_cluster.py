@@ -69,12 +69,8 @@ def request_(phantom, tmp_path, monkeypatch):
 
 
 def test_a_run_that_loses_a_node_gives_the_predictions_of_a_local_one(
-    cluster, request_, tmp_path, caplog, monkeypatch
+    cluster, request_, tmp_path, caplog, monkeypatch, in_this_process
 ):
-    def in_this_process(trials, hardware, workers, storage):
-        return ((trial, trial.run(storage.weights(trial))) for trial in trials)
-
-    monkeypatch.setattr(runner, "run_trials", in_this_process)
     local = execute(make_plan(replace(request_, out=tmp_path / "local")))
     remote = replace(request_, ray=cluster.address, workers=2, checkpoint_seconds=0.2)
     plan = make_plan(replace(remote, out=tmp_path / "remote"))

@@ -95,12 +95,9 @@ def test_a_damaged_checkpoint_counts_as_none(tmp_path):
         assert folder.read() is None
 
 
-def in_this_process(trials, *_):
-    return ((trial, trial.run()) for trial in trials)
-
-
-def test_a_full_disk_stops_the_run_and_loses_no_finished_trial(tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "run_trials", in_this_process)
+def test_a_full_disk_stops_the_run_and_loses_no_finished_trial(
+    tmp_path, monkeypatch, in_this_process
+):
     whole = execute(make_plan(replace(SHORTCUTS, out=tmp_path / "whole")))
     plan, open_ = make_plan(replace(SHORTCUTS, out=tmp_path / "run")), Path.open
 
