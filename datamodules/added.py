@@ -5,11 +5,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from .base import Batches
 from .chexnet import CheXNetData, CheXNetDataModule
 from .cohort import Rows
+from .sampling import parted
 
 
 class AddedData(CheXNetData, frozen=True):
@@ -26,18 +25,8 @@ class AddedDataModule(CheXNetDataModule):
 
     @cached_property
     def streams(self) -> list[Rows]:
-        """The training rows, in the parts that each give `batch_size` slices to a batch."""
-        train = self.fold.train
-        sites = self.cohort.slices["site"].to_numpy()[train]
-        return [train[sites == s] for s in np.unique(sites)] if self.settings.each_site else [train]
-
-    @property
-    def epoch_slices(self) -> int:
-        return max(map(len, self.streams))
-
-    def sample(self, rows: Rows, step: int, stream: int = 0) -> Rows:
-        draw = super().sample
-        return np.concatenate([draw(own, step, n) for n, own in enumerate(self.streams)])
+        train, sites = self.fold.train, self.cohort.slices["site"].to_numpy()
+        return parted(train, sites) if self.settings.each_site else [train]
 
 
 class PairsDataModule(AddedDataModule):

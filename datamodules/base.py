@@ -79,10 +79,15 @@ class FoldDataModule(LightningDataModule, ABC, Generic[Settings]):
     def framing(self) -> Framing:
         return Framing(self.settings.pixels)
 
+    @cached_property
+    def streams(self) -> list[Rows]:
+        """The training rows, in the parts that each give `batch_size` slices to a batch."""
+        return [self.fold.train]
+
     @property
     def epoch_slices(self) -> int:
         """How many slices make one of the settings' `epochs`."""
-        return len(self.fold.train)
+        return max(map(len, self.streams))
 
     @property
     def steps(self) -> int:
@@ -121,9 +126,12 @@ class FoldDataModule(LightningDataModule, ABC, Generic[Settings]):
     def random(self, step: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=[step]))
 
-    def sample(self, rows: Rows, step: int, stream: int = 0) -> Rows:
+    def sample(self, rows: Rows, step: int, stream: int) -> Rows:
         """Return a batch of `rows`; streams are shuffled independently."""
         return rows[shuffled(len(rows), self.settings.batch_size, step, self.seed, stream)]
+
+    def training_rows(self, step: int) -> Rows:
+        return np.concatenate([self.sample(rows, step, n) for n, rows in enumerate(self.streams)])
 
     def evaluation_batch(self, rows: Rows) -> Any:
         return SliceBatch(self.images(self.pixels[rows]), self.tensor(self.labels[rows]))

@@ -18,9 +18,7 @@ class CheXNetDataModule(FoldDataModule[CheXNetData]):
     """Leaves input scaling to the network, because it goes with the pretrained weights."""
 
     def training_batch(self, step: int) -> SliceBatch:
-        rows = self.sample(self.fold.train, step)
+        rows = self.training_rows(step)
         images = self.training_images(rows, step)
-        images = crop_and_flip(
-            images, self.settings.pixels, self.random(step), across=True, down=False
-        )
+        images = crop_and_flip(images, self.settings.pixels, self.random(step), down=False)
         return SliceBatch(images, self.tensor(self.labels[rows]))

@@ -37,9 +37,9 @@ class DomainTransferDataModule(FoldDataModule[DomainTransferData]):
     """Without `shots`, reads nothing of the fold's unlabelled rows but their pixels."""
 
     @cached_property
-    def source(self) -> Rows:
+    def streams(self) -> list[Rows]:
         train = self.fold.train
-        return train if self.settings.lesion_free else train[self.labels[train] == 1]
+        return [train if self.settings.lesion_free else train[self.labels[train] == 1]]
 
     @cached_property
     def target(self) -> Rows:
@@ -51,10 +51,6 @@ class DomainTransferDataModule(FoldDataModule[DomainTransferData]):
         patients = self.cohort.slices["patient"].iloc[rows]
         turn = patients.groupby([patients.to_numpy(), healthy]).cumcount()
         return rows[np.lexsort([turn.to_numpy(), healthy])[: self.settings.shots]]
-
-    @property
-    def epoch_slices(self) -> int:
-        return len(self.source)
 
     @cached_property
     def augmentation(self) -> Any:
@@ -75,7 +71,7 @@ class DomainTransferDataModule(FoldDataModule[DomainTransferData]):
         self.augmentation.set_random_seed(int(self.random(step).integers(2**31)))
         source = [
             self.augmentation(image=self.pixels[row], bboxes=self._boxes(row))
-            for row in self.sample(self.source, step)
+            for row in self.training_rows(step)
         ]
         labelled = self.settings.shots > 0
         target = [

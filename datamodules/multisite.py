@@ -12,6 +12,7 @@ from .cohort import Cohort, Rows
 from .crops import crop_and_flip
 from .folds import Fold
 from .framing import Framing
+from .sampling import parted
 
 
 class MultiSiteData(DataSettings, frozen=True):
@@ -41,25 +42,17 @@ class MultiSiteDataModule(FoldDataModule[MultiSiteData]):
         self.site_of_row = np.array([numbers.get(name, UNSEEN_SITE) for name in names])
 
     @cached_property
-    def training_rows(self) -> list[Rows]:
-        return self._by_site(self.fold.train)
+    def streams(self) -> list[Rows]:
+        return parted(self.fold.train, self.site_of_row)
 
     @property
     def framing(self) -> Framing:
         return Framing(round(self.settings.pixels * 256 / 224))
 
-    @property
-    def epoch_slices(self) -> int:
-        return max(map(len, self.training_rows))
-
     def training_batch(self, step: int) -> SliceBatch:
-        rows = np.concatenate(
-            [self.sample(rows, step, site) for site, rows in enumerate(self.training_rows)]
-        )
+        rows = self.training_rows(step)
         images = self.training_images(rows, step)
-        images = crop_and_flip(
-            images, self.settings.pixels, self.random(step), across=True, down=True
-        )
+        images = crop_and_flip(images, self.settings.pixels, self.random(step), down=True)
         return SliceBatch(images, self.tensor(self.labels[rows]), tuple(range(len(self.sites))))
 
     def evaluation_batch(self, rows: Rows) -> SliceBatch:
@@ -69,9 +62,6 @@ class MultiSiteDataModule(FoldDataModule[MultiSiteData]):
         return SliceBatch(images, self.tensor(self.labels[rows]), (int(self.site_of_row[rows[0]]),))
 
     def chunks(self, rows: Rows) -> list[Rows]:
+        """Keep to one site in a batch, so predictions come site by site, not in row order."""
         cut = super().chunks
-        return [chunk for site_rows in self._by_site(rows) for chunk in cut(site_rows)]
-
-    def _by_site(self, rows: Rows) -> list[Rows]:
-        sites = self.site_of_row[rows]
-        return [rows[sites == site] for site in np.unique(sites)]
+        return [chunk for site_rows in parted(rows, self.site_of_row) for chunk in cut(site_rows)]

@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .cohort import Rows
 
@@ -13,6 +14,11 @@ def shuffled(count: int, batch_size: int, step: int, *seed: int) -> Rows:
     return np.concatenate(
         [_order(count, (*seed, int(n)))[positions[passes == n]] for n in np.unique(passes)]
     )
+
+
+def parted(rows: Rows, keys: NDArray[np.generic]) -> list[Rows]:
+    """Return a part of `rows` for each of their keys, in order. `keys` covers the whole cohort."""
+    return [rows[keys[rows] == key] for key in np.unique(keys[rows])]
 
 
 @lru_cache(maxsize=16)

@@ -105,7 +105,7 @@ def test_each_pass_draws_every_slice_once(count):
 def test_each_image_gets_its_own_crop_and_flips():
     picture = torch.arange(25.0).view(5, 5)
     random = np.random.default_rng(0)
-    crops = crop_and_flip(picture.expand(300, 1, 5, 5), 4, random, across=True, down=True)
+    crops = crop_and_flip(picture.expand(300, 1, 5, 5), 4, random, down=True)
     possible = {
         tuple(picture[y : y + 4, x : x + 4].flip(axes).flatten().tolist())
         for y in (0, 1)
