@@ -89,9 +89,22 @@ def _slice_file(name: str) -> Path:
 
 def remember(key: str, compute: Callable[[], Any]) -> Any:
     """Return what `compute` gave for this key, as JSON would; compute it the first time only."""
-    # Beside the slices that these records name, so that neither is deleted without the other.
-    path = folder("slices") / f"{key}.json"
-    if not path.exists():
-        with replacing(path) as scratch:
-            scratch.write_text(json.dumps(compute()), encoding="utf-8")
-    return json.loads(path.read_bytes())
+    if not _record_file(key).exists():
+        keep(key, compute())
+    return recall(key)
+
+
+def keep(key: str, record: object) -> None:
+    with replacing(_record_file(key)) as scratch:
+        scratch.write_text(json.dumps(record), encoding="utf-8")
+
+
+def recall(key: str) -> Any:
+    """Return the record that was last kept under this key, or None."""
+    path = _record_file(key)
+    return json.loads(path.read_bytes()) if path.exists() else None
+
+
+def _record_file(key: str) -> Path:
+    # Beside the slices that records name, so that neither is deleted without the other.
+    return folder("slices") / f"{key}.json"

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import loky
-import xxhash
 
 from .. import cache
 from .files import File
@@ -43,10 +42,7 @@ class Decoder:
 
         `risky` calls may crash their process, so even a few are done in another.
         """
-        keys = [
-            xxhash.xxh3_128_hexdigest(ascii((job.__name__, call[0].version, call[1:])).encode())
-            for call in calls
-        ]
+        keys = [cache.digest(repr((job.__name__, call[0].version, call[1:]))) for call in calls]
         pending = {
             key: call for key, call in zip(keys, calls, strict=True) if key not in self.known
         }
@@ -121,17 +117,15 @@ def code_digest(*sources: Path) -> str:
 @contextmanager
 def decoding(path: Path, findings: Findings) -> Iterator[Decoder]:
     """Yield the decoder for a data path. What it finishes is kept, even if reading then fails."""
-    # Beside the slices that it names, so that neither is deleted without the other.
-    memo = cache.folder("slices") / f"{cache.digest(str(path.resolve()), code_digest(*CODE))}.json"
-    decoder = Decoder(json.loads(memo.read_bytes()) if memo.exists() else {}, findings)
+    key = cache.digest(str(path.resolve()), code_digest(*CODE))
+    decoder = Decoder(cache.recall(key) or {}, findings)
     before = len(decoder.known)
     try:
         yield decoder
     finally:
         decoder.close()
         if len(decoder.known) > before:
-            with cache.replacing(memo) as scratch:
-                scratch.write_text(json.dumps(decoder.known), encoding="utf-8")
+            cache.keep(key, decoder.known)
 
 
 def _attempts(job: Callable[..., Any], calls: Sequence[Call]) -> list[Outcome]:

@@ -43,18 +43,15 @@ def read(path: Path, options: Options, labelled: bool = False) -> list[Reading]:
     code = code_digest(*sorted(Path(__file__).parents[1].rglob("*.py")))
     state = cache.digest(files, sheet, vars(findings), code)
     asked = cache.digest(str(path.resolve()), repr(options), labelled)
-    memo = cache.folder("slices") / f"{asked}.json"
-    stored = json.loads(memo.read_bytes()) if memo.exists() else {}
+    stored = cache.recall(asked) or {}
     if state not in stored:
         # Imported late: it brings in scikit-learn, which takes longer than a second load.
         from .assembly import assemble
 
         readings = [_plain(*each) for each in assemble(path, files, options, findings, labelled)]
-        text = json.dumps({state: readings})
-        stored = json.loads(text)
+        stored = json.loads(json.dumps({state: readings}))
         if not findings.beyond:
-            with cache.replacing(memo) as scratch:
-                scratch.write_text(text, encoding="utf-8")
+            cache.keep(asked, stored)
     return [_restored(*each) for each in stored[state]]
 
 
