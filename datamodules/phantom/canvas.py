@@ -28,8 +28,8 @@ class Canvas:
         """Return the share of each pixel that lies where `distance` is negative."""
         return (0.5 - distance / self.pixel).clip(0, 1)
 
-    def ellipse(self, x: float, y: float, width: float, height: float, power: float = 2) -> Field:
-        return self.within((self.radius(x, y, width, height, power) - 1) * min(width, height))
+    def ellipse(self, x: float, y: float, width: float, height: float) -> Field:
+        return self.within((self.radius(x, y, width, height) - 1) * min(width, height))
 
     def texture(self, random: np.random.Generator, cells: int) -> Field:
         """Return smooth noise of about unit spread that changes `cells` times across the slice."""

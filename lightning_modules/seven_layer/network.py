@@ -18,13 +18,12 @@ class Block(nn.Sequential):
     def __init__(self, inputs: int, outputs: int, pooling: Pooling) -> None:
         convolution = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
         super().__init__(convolution, nn.BatchNorm2d(outputs), RectifiedPooling(pooling))
-        self.kind = pooling
 
     def forward(self, input: Tensor) -> Tensor:
         convolution, norm, pooling = self
         activations = convolution(input)
-        if self.kind in ("stochastic", "max") and can_fuse(activations, norm):
-            drawn = self.kind == "stochastic"
+        if pooling.kind in ("stochastic", "max") and can_fuse(activations, norm):
+            drawn = pooling.kind == "stochastic"
             return fused_pooling(activations, norm, speeds(activations) if drawn else None)
         pooled: Tensor = pooling(norm(activations))
         return pooled

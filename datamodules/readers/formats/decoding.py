@@ -53,12 +53,11 @@ def read_pixels(
 
     kind, turn, axis, known_scale = recipe
     with file.open() as stream:
+        frames: Iterator[tuple[Any, str, str]]
         if kind == "NIfTI":
             frames = ((each, known_scale, kind) for each in nifti.frames(stream, indices, axis))
         else:
-            frames = (
-                each for each in (dicom if kind == "DICOM" else pictures).frames(stream, indices)
-            )
+            frames = (dicom if kind == "DICOM" else pictures).frames(stream, indices)
         for values, scale, encoding in frames:
             yield turned(grey(values, scale, window), turn), scale, encoding
 
