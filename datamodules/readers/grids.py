@@ -60,7 +60,11 @@ def _delimited(stored: bytes) -> dict[str, Lines]:
     import charset_normalizer
 
     encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_bytes(stored, cp_isolation=encodings, threshold=1).best()
+    # The first that decodes it all. Given chunks to judge, the library prefers what looks like
+    # prose, and garbles IDs such as "n°1".
+    text = charset_normalizer.from_bytes(
+        stored, steps=1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False
+    ).best()
     if text is None or "\0" in str(text):
         raise ValueError("it is neither xlsx nor text in UTF-8, UTF-16 or Windows-1252")
     lines = list(io.StringIO(str(text), newline=""))

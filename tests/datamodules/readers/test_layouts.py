@@ -11,6 +11,7 @@ from covbench.datamodules import DataError, Options, read_cohorts
 from covbench.datamodules.readers.words import meanings
 
 CLEAN = [["ct/a.png", 1, "0001", "Köln"], ["ct/b.png", 0, "1", "Graz"]]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 SHEETS = {
     "clean": "image,label,patient,site\nct/a.png,1,0001,Köln\nct/b.png,0,1,Graz\n",
     "semicolons": "sep=;\r\nFile Name;Class;Patient ID;Hospital\r\n"
@@ -22,12 +23,22 @@ SHEETS = {
 }
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ENCODINGS)
 @pytest.mark.parametrize("form", SHEETS)
 def test_sheets_as_people_save_them(make, rows, tmp_path, form, encoding):
     make.pngs(tmp_path, "ct/a.png", "ct/b.png")
     (tmp_path / "Manifest.CSV").write_bytes(SHEETS[form].encode(encoding))
     assert rows(tmp_path, "image", "label", "patient", "site") == CLEAN
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("prefix", ["n°", "Ü1", "ÄÖÜ"])
+def test_ids_that_are_unlike_prose_keep_their_letters(make, rows, tmp_path, prefix, encoding):
+    names = [f"{prefix}{number}" for number in (1, 2, 3)]
+    make.pngs(tmp_path, *(f"{name}/a.png" for name in names))
+    text = "id;dx\n{};+\n{};-\n{};+\n".format(*names)
+    (tmp_path / "labels.csv").write_bytes(text.encode(encoding))
+    assert rows(tmp_path, "patient") == [[name] for name in names]
 
 
 def test_a_workbook_with_a_title_and_merged_cells(make, rows, tmp_path):
