@@ -39,7 +39,8 @@ def frames(stream: IO[bytes], indices: Sequence[int]) -> Iterator[tuple[NDArray[
             # Pillow keeps only the high byte of 16-bit colour.
             stream.seek(0)
             flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_GRAYSCALE
-            values = np.asarray(cv2.imdecode(np.frombuffer(stream.read(), np.uint8), flags))
+            stored = np.frombuffer(stream.read(), np.uint8)
+            values = np.asarray(cv2.imdecodemulti(stored, flags, range=(index, index + 1))[1][0])
         else:
             values = np.asarray(_on_black(ImageOps.exif_transpose(picture)).convert("L"))
         yield values, "0-255" if values.dtype == np.uint8 else scale_of(values), encoding

@@ -267,6 +267,12 @@ def test_16_bit_colour_keeps_its_low_byte(make, tmp_path):
     assert_same(streamed(tmp_path / "a.png"), make.grey(make.chest[:1]))
 
 
+def test_each_page_of_a_16_bit_colour_tiff_is_its_own_slice(make, tmp_path):
+    pages = [np.dstack([(page + 1024).astype("u2")] * 3) for page in make.chest]
+    cv2.imwritemulti(str(tmp_path / "a.tiff"), pages)
+    assert_same(streamed(tmp_path / "a.tiff"), make.grey(make.chest))
+
+
 def test_the_window_is_a_setting(make, pixels, tmp_path):
     make.dicom(tmp_path)
     pixels(tmp_path)
