@@ -22,6 +22,8 @@ class Entry:
     labelled_by: str = ""
     unit: str = ""
     """Names the scan that it is, or is part of. Empty for a slice that stands alone."""
+    part_of: str = ""
+    """Names the scan of a slice with a label of its own, to stand in for its patient."""
     patient: str = ""
     site: str = ""
     split: str = ""

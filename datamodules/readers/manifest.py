@@ -90,6 +90,10 @@ def _gather_scans(entries: Sequence[Entry], scan_of_row: dict[str, str]) -> None
     """Let a `scan` column join slices into scans, unless their labels are evidently their own."""
     slices = [entry for entry in entries if not entry.unit and scan_of_row[entry.row]]
     scans = grouped(slices, lambda entry: (entry.patient, scan_of_row[entry.row]))
-    if all(len({entry.label for entry in scan}) == 1 for scan in scans.values()):
-        for entry in slices:
-            entry.unit = f"{entry.patient}/{scan_of_row[entry.row]}"
+    labelled_whole = all(len({entry.label for entry in scan}) == 1 for scan in scans.values())
+    for entry in slices:
+        name = f"{entry.patient}/{scan_of_row[entry.row]}"
+        if labelled_whole:
+            entry.unit = name
+        elif not entry.patient:
+            entry.part_of = name

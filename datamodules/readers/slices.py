@@ -35,7 +35,7 @@ def read_slices(entries: Sequence[Entry], options: Options, decoder: Decoder) ->
             # Data sets come with masks for the ill alone.
             own = boxes.get(name, [] if boxes and entry.label == 0 else None)
             label = _label(entry, own, findings)
-            about = entry.site, entry.patient, entry.unit, entry.split
+            about = entry.site, entry.patient, entry.unit or entry.part_of, entry.split
             slices.append(Slice(name, digest, label, *about, own, width, height, encoding))
         known_as += [entry.known_as] * len(frames)
     findings.stop_if_problems()

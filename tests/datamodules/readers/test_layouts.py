@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from covbench.datamodules import DataError, Options, read_cohorts
+from covbench.datamodules.patients import groups
 from covbench.datamodules.readers.words import meanings
 
 CLEAN = [["ct/a.png", 1, "0001", "Köln"], ["ct/b.png", 0, "1", "Graz"]]
@@ -152,6 +153,15 @@ def test_a_row_may_name_a_slice_a_volume_or_a_folder(make, reading, tmp_path):
     assert cohort.slices["image"][1:3].tolist() == ["stack/2.png", "stack/10.png"]
     assert remarks["Left out: files that no row names"] == ["forgotten.png"]
     assert len(remarks["Left out: rows that repeat another"]) == 1
+
+
+def test_a_scan_whose_slices_differ_in_label_stays_on_one_side_of_a_split(make, tmp_path):
+    make.pngs(tmp_path, *(f"{number}.png" for number in range(6)))
+    lines = [f"{number}.png,{number % 2},{scan}" for number, scan in enumerate("aaabbb")]
+    (tmp_path / "manifest.csv").write_text("\n".join(["image,label,scan", *lines]))
+    (cohort,) = read_cohorts(tmp_path)
+    assert groups(cohort).tolist() == [0, 0, 0, 1, 1, 1]
+    assert (cohort.labels.tolist(), cohort.level) == ([0, 1] * 3, "slice")
 
 
 def lesion(marked=True):
