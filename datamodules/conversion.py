@@ -12,6 +12,7 @@ from PIL.PngImagePlugin import PngInfo
 from . import cache
 from .cache import Pixels
 from .cohort import Cohort
+from .patients import GUESSED
 from .readers.formats.header import PHANTOM
 from .readers.slices import UNLABELLED
 
@@ -32,11 +33,12 @@ def write_cohort(cohort: Cohort, out: Path) -> None:
         (out / "boxes.json").write_text(json.dumps(coco), encoding="utf-8")
     manifest = slices[["image", "label", "patient", "scan", "site", "split"]].astype(str)
     manifest = manifest.assign(image=images, original=slices["image"])
-    if cohort.level == "slice":
-        manifest = manifest.drop(columns="scan")
     # Inferred patients must not come back as known ones.
-    if "known_as" in slices:
-        manifest.loc[slices["known_as"].map(len) == 0, "patient"] = ""
+    unknown = slices["known_as"].map(len) == 0
+    manifest.loc[unknown, "patient"] = ""
+    if cohort.level == "slice":
+        # It would make labels the scan's, so it stays only where nothing else holds one together.
+        manifest.loc[~unknown | slices["patient"].str.startswith(GUESSED), "scan"] = ""
     manifest["label"] = manifest["label"].replace(str(UNLABELLED), "")
     # A spreadsheet would run these cells as formulas.
     manifest = manifest.replace(r"^([=+\-@\t\r'])", r"'\1", regex=True)

@@ -19,6 +19,8 @@ Thumbnails = NDArray[np.float32]
 SLICES_A_RUN = 20
 NEARBY_FILES = 5
 CLOSEST = 10
+GUESSED = "inferred-"
+"""Begins the name of a patient whom neither an ID nor a scan tells."""
 
 
 def with_patients(cohort: Cohort) -> Cohort:
@@ -30,7 +32,7 @@ def with_patients(cohort: Cohort) -> Cohort:
         slices["patient"] = slices["patient"].mask(unknown, slices["scan"])
     for number, (_, site) in enumerate(slices[slices["patient"] == ""].groupby("site")):
         members, dependable = _remembered(replace(cohort, slices=site))
-        slices.loc[site.index, "patient"] = [f"inferred-{number}-{each}" for each in members]
+        slices.loc[site.index, "patient"] = [f"{GUESSED}{number}-{each}" for each in members]
         groupings.append("inferred" if dependable else "slice")
     slices["scan"] = slices["scan"].where(slices["scan"] != "", slices["patient"])
     return replace(cohort, slices=slices, grouping=max(groupings, key=GROUPINGS.index))

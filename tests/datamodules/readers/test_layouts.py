@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from covbench.datamodules import DataError, Options, read_cohorts
+from covbench.datamodules.conversion import write_cohort
 from covbench.datamodules.patients import groups
 from covbench.datamodules.readers.words import meanings
 
@@ -159,9 +160,12 @@ def test_a_scan_whose_slices_differ_in_label_stays_on_one_side_of_a_split(make, 
     make.pngs(tmp_path, *(f"{number}.png" for number in range(6)))
     lines = [f"{number}.png,{number % 2},{scan}" for number, scan in enumerate("aaabbb")]
     (tmp_path / "manifest.csv").write_text("\n".join(["image,label,scan", *lines]))
-    (cohort,) = read_cohorts(tmp_path)
-    assert groups(cohort).tolist() == [0, 0, 0, 1, 1, 1]
-    assert (cohort.labels.tolist(), cohort.level) == ([0, 1] * 3, "slice")
+    (given,) = read_cohorts(tmp_path)
+    write_cohort(given, tmp_path / "converted")
+    for cohort in (given, *read_cohorts(tmp_path / "converted")):
+        assert groups(cohort).tolist() == [0, 0, 0, 1, 1, 1]
+        assert cohort.labels.tolist() == [0, 1] * 3
+        assert (cohort.level, cohort.grouping) == ("slice", "inferred")
 
 
 def lesion(marked=True):
