@@ -29,17 +29,17 @@ def gather(folder: RunFolder, board: Board, layout: Layout) -> tuple[Board, Tabl
     by_number = {(fold.repeat, fold.index): fold for fold in folds}
     parts, rows = [Tables(folds=_roles(cohort, folds))], {}
     for method, row in board.rows.items():
-        records = folder.records(row)
-        rows[method] = row = with_cost(row, list(records.values()))
+        records = list(folder.records(row).values())
+        rows[method] = row = with_cost(row, records)
         if row.complete and records:
             own = [by_number[number] for numbers in row.trials.values() for number in numbers]
-            tested = [each for record in records.values() for each in record.tested]
+            tested = [each for record in records for each in record.tested]
             if [len(fold.test) for fold in own] != [len(each.scores) for each in tested]:
                 raise InputError(
                     f"{folder.path}: the trials of {method} do not fit the folds of {board.name}. "
                     "Restore the folder, or repeat the run into another --out."
                 )
-            training = _training(row, list(records.values()))
+            training = _training(row, records)
             parts += [t.assign(method=method) for t in (_outputs(cohort, own, tested), training)]
     return board.model_copy(update={"rows": rows}), Tables.concat(parts).assign(**board.keys)
 

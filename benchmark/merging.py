@@ -102,9 +102,8 @@ def _board(parts: list[Part], homes: Homes) -> Part:
         for name, row in board.rows.items():
             entries[name].append(Entry(folder, row))
     rows = {name: _row(first.board, name, alike, homes) for name, alike in entries.items()}
-    in_order = sorted(rows.items(), key=lambda named: named[1].position)
     folder, board = _best_described(parts)
-    return Part(folder, board.model_copy(update={"rows": dict(in_order)}))
+    return Part(folder, board.with_rows(rows))
 
 
 def _difference(first: Board, second: Board) -> str | None:

@@ -16,7 +16,7 @@ from ..reports.manifest import Board, Manifest
 from ..reports.panels import board_slugs, make_panels
 from ..reports.section import Section
 from ..reports.standings import standings
-from ..reports.tables import COLUMNS, FILES, PER_IMAGE, Tables
+from ..reports.tables import COLUMNS, FILES, Tables
 from .gather import AUDIT_COLUMNS, audit_csv, gather
 from .merging import merge
 from .pictures import Album
@@ -46,7 +46,7 @@ class Outcome:
     def tables(self) -> Tables:
         """Every table. The per-image ones are read from the folder now, which takes seconds."""
         parts = Tables.concat([self.gathered(board) for board in self.manifest.boards])
-        return self.scores._replace(**{name: getattr(parts, name) for name in PER_IMAGE})
+        return self.scores.with_per_image(parts)
 
     def gathered(self, board: Board) -> Tables:
         """Return one board's per-image tables."""
@@ -112,7 +112,7 @@ def _write_reports(
             layout = folder.layout(each.planned.layout)
             board, tables = each.gather(layout)
             board, section = (None if afresh else each.recalled()) or each.score(board, tables)
-            tables = section.tables._replace(**{name: getattr(tables, name) for name in PER_IMAGE})
+            tables = section.tables.with_per_image(tables)
             for name, text in tables.as_csv(header=False):
                 files[name].write(text)
             files["audit.csv"].write(audit_csv(board, layout))

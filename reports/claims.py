@@ -13,7 +13,7 @@ from .metrics import METRICS
 from .papers import Claim
 from .tables import Tables
 
-Verdict = Literal["supported", "contradicted", "inconclusive", "not run"]
+Verdict = Literal["supported", "contradicted", "inconclusive"]
 PAIR = ("site", "level", "metric", "method", "rival")
 
 

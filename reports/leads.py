@@ -37,7 +37,8 @@ def over_models(ranking: Ranking) -> Lead | None:
     if "tie" in sides:
         return Lead("tie", "Statistical tie", f"with {named('tie')}")
     if "no test" in sides:
-        return Lead("no test", "Not tested", _reason(pairs[sides.index("no test")].test))
+        reason = pairs[sides.index("no test")].test.removeprefix("none: ")
+        return Lead("no test", "Not tested", reason)
     return Lead("real", "Real lead", f"over {named('ahead')}")
 
 
@@ -52,7 +53,3 @@ def over_shortcuts(ranking: Ranking) -> Lead | None:
     if side == "ahead":
         return Lead("real", "Beats it", detail)
     return Lead(side, "Statistical tie" if side == "tie" else "Higher, not tested", detail)
-
-
-def _reason(test: str) -> str:
-    return test.removeprefix("none: ")

@@ -166,7 +166,11 @@ class Board(BaseModel, frozen=True):
             for name, row in self.rows.items()
             if not (row.left_out and name in earlier.rows)
         }
-        in_order = sorted((earlier.rows | rows).items(), key=lambda named: named[1].position)
+        return self.with_rows(earlier.rows | rows)
+
+    def with_rows(self, rows: dict[str, Row]) -> Self:
+        """Return the board with these rows, in the suite's order."""
+        in_order = sorted(rows.items(), key=lambda named: named[1].position)
         return self.model_copy(update={"rows": dict(in_order)})
 
 

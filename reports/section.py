@@ -14,7 +14,7 @@ from .metrics import METRICS
 from .papers import Figures
 from .significance import FEWEST_PATIENTS
 from .standings import Ranking, standings
-from .tables import PER_IMAGE, Tables
+from .tables import Tables
 from .templating import render
 from .text import counted
 
@@ -55,7 +55,7 @@ def make_section(board: Board, tables: Tables, budget: str) -> Section:
         rulings=rulings(tables.claims),
         caveat=caveat(board, budget),
     )
-    return Section(tables.without(*PER_IMAGE), html, figures, _design(board, outputs))
+    return Section(tables.with_per_image(Tables()), html, figures, _design(board, outputs))
 
 
 def _few_patients(

@@ -70,8 +70,9 @@ class Tables(NamedTuple):
         """Keep the rows with these values, in every table that has the column."""
         return Tables(*(_where(table, values) for table in self))
 
-    def without(self, *names: str) -> "Tables":
-        return Tables(**{name: getattr(self, name) for name in COLUMNS if name not in names})
+    def with_per_image(self, other: "Tables") -> "Tables":
+        """Take the per-image tables from `other`."""
+        return self._replace(**{name: getattr(other, name) for name in PER_IMAGE})
 
     def by_method(self) -> dict[str, "Tables"]:
         """Split what methods put out, in the order of `predictions`."""

@@ -25,7 +25,7 @@ class Observed(NamedTuple):
     def unfinished(self) -> dict[str, str]:
         """Say why methods have no scores."""
         return {
-            name: "left out of the run" if row.left_out else row.absence or "not in results.csv"
+            name: row.absence or "not in results.csv"
             for name, row in self.board.rows.items()
             if not row.complete or name not in self.scores
         }

@@ -15,7 +15,7 @@ class UnfitRunError(Exception):
 
 
 def record(
-    observed: Sequence[Observed], earlier: Baseline | None, tolerances: Sequence[Tolerance] = ()
+    observed: Sequence[Observed], earlier: Baseline | None, tolerances: Sequence[Tolerance]
 ) -> Baseline:
     """Summarise each board's seeds. From `earlier`, keep other suites and the user's choices."""
     by_name = defaultdict(list)

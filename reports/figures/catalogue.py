@@ -60,7 +60,7 @@ def _curves(ranking: Ranking, tables: Tables) -> Named:
         return _points(tables.curves[tables.curves["curve"] == name], "x", "y")
 
     def frame(title: str, x: str, y: str) -> Chart:
-        return Chart(title, axes.linear(x), axes.linear(y), ())
+        return Chart(title, axes.linear(x), axes.linear(y))
 
     roc = frame("ROC", "False positive rate", "Sensitivity")._replace(guide=DIAGONAL)
     yield "roc", by_method(roc, styles, traced("roc"), {})
@@ -73,12 +73,12 @@ def _curves(ranking: Ranking, tables: Tables) -> Named:
     rates = {rate: str(Fraction(rate)) for rate in FROC_FALSE_BOXES}
     false_boxes = axes.Axis("False boxes a slice", min(rates), max(rates), rates, log=True)
     found = _points(tables.froc.dropna(), "false_boxes", "recall")
-    froc = Chart("FROC", false_boxes, axes.linear("Share of lesions found"), ())
+    froc = Chart("FROC", false_boxes, axes.linear("Share of lesions found"))
     yield "froc", by_method(froc, styles, found, found)
 
     if losses := traced("loss"):
         loss = axes.fitting("Loss", np.concatenate(list(losses.values()))[:, 1])
-        training = Chart("Training loss", axes.linear("Share of steps"), loss, ())
+        training = Chart("Training loss", axes.linear("Share of steps"), loss)
         yield "training", by_method(training, styles, losses, {})
 
 
@@ -95,7 +95,6 @@ def _times(ranking: Ranking) -> Named:
             f"{ranking.metric.title} against training time",
             axes.fitting(f"Seconds a trial on {hardware}", [seconds for _, seconds, _ in own]),
             score_axis(ranking.metric.title, [score for *_, score in own]),
-            (),
         )
         points = {method: np.array([[x, score.mean]]) for method, x, score in own}
         lines = {method: interval_line(score, x)[:, ::-1] for method, x, score in own}

@@ -46,8 +46,8 @@ class Trace(NamedTuple):
 
     method: str
     style: Style
-    line: Array = NO_POINTS
-    points: Array = NO_POINTS
+    line: Array
+    points: Array
 
 
 class Chart(NamedTuple):
@@ -56,7 +56,7 @@ class Chart(NamedTuple):
     title: str
     x: Axis
     y: Axis
-    traces: Sequence[Trace]
+    traces: Sequence[Trace] = ()
     legend: Sequence[tuple[str, Style]] = ()
     guide: Array = NO_POINTS
     """A faint line to compare with."""

@@ -17,8 +17,8 @@ from covbench.reports.manifest import Row
 def predictions():
     """Three slices a patient at two sites, scored by methods of the given skills."""
 
-    def make(skills, patients=40, repeats=3, folds=4, seed=0):
-        random, parts = np.random.default_rng(seed), []
+    def make(skills, patients=40, repeats=3, folds=4):
+        random, parts = np.random.default_rng(0), []
         number = np.repeat(np.arange(patients), 3)
         slices = pd.DataFrame(
             {
@@ -45,8 +45,8 @@ def predictions():
 def scored():
     """Return a board of these predictions and its scored tables."""
 
-    def score(predictions, seed=0, board=(), **tables):
-        rows = {name: Row(title=name, seed=seed) for name in predictions["method"].unique()}
+    def score(predictions, board=(), **tables):
+        rows = {name: Row(title=name) for name in predictions["method"].unique()}
         usual = {"suite": "s", "dataset": "d", "split": "patient", "protocol": "cross-validation"}
         board = Board(**usual | {"rows": rows} | dict(board))
         return board, score_board(
