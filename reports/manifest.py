@@ -39,7 +39,7 @@ class Row(BaseModel, frozen=True):
     """Whether it is a baseline that cannot see disease, which every model has to beat."""
     settings: dict[str, Any] = {}
     changed: list[str] = []
-    """The settings that the user set."""
+    """The settings that the user set. One that names a file is not among `settings`."""
     seed: int = 0
     options: dict[str, list[str]] = {}
     """Those of its command that nothing else here tells, with placeholders for paths."""

@@ -10,6 +10,7 @@ from .manifest import Board, Manifest, Row
 from .text import DASH
 
 UNKNOWN = "unknown"
+PATH = "PATH"
 
 
 class Recipe(NamedTuple):
@@ -36,12 +37,12 @@ def without_paths(value: Any) -> Any:
         return {key: without_paths(each) for key, each in value.items()}
     if isinstance(value, list):
         return [without_paths(each) for each in value]
-    return "PATH" if isinstance(value, str) and {"/", "\\"} & set(value) else value
+    return PATH if isinstance(value, str) and {"/", "\\"} & set(value) else value
 
 
 def changes(row: Row) -> list[str]:
     """Return the settings that the user set, as `--set` takes them."""
-    return _assignments({key: row.settings[key] for key in row.changed})
+    return _assignments({key: row.settings.get(key, PATH) for key in row.changed})
 
 
 def commands(manifest: Manifest) -> dict[str, list[str]]:

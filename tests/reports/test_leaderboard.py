@@ -147,7 +147,7 @@ def test_the_command_on_the_page_parses_to_the_request_without_its_paths(ranked)
         title="",
         seed=7,
         settings={"steps": 5, "file": str(secret), "crop": 0},
-        changed=["steps", "file"],
+        changed=["steps", "file", "checkpoint"],
         options=recorded_options(request),
     )
     board, *_ = ranked({"a": 1}, {"rows": {"a": row}, "changed": {"repeats": 3}})
@@ -160,7 +160,8 @@ def test_the_command_on_the_page_parses_to_the_request_without_its_paths(ranked)
         "a",
         7,
     )
-    assert [*given["overrides"]] == ["protocol.repeats=3", "a.steps=5", "a.file=PATH"]
+    overrides = ["protocol.repeats=3", "a.steps=5", "a.file=PATH", "a.checkpoint=PATH"]
+    assert [*given["overrides"]] == overrides
     assert ([*given["positive"]], given["window"]) == (["CO-RADS 5"], (900, -600))
     assert str(given["labels"]) == "SHEET"
 
