@@ -95,6 +95,8 @@ def csv_text(table: pd.DataFrame, header: bool = True) -> str:
     """Return a table as CSV in which no cell is a formula."""
     text = table.select_dtypes(exclude="number")
     safe = table.assign(**{column: as_text(text[column]) for column in text.columns})
+    # Python writes the same digits as NumPy, in much less time.
+    safe = safe.astype(dict.fromkeys(table.select_dtypes("float64").columns, object))
     return safe.to_csv(index=False, header=header, lineterminator="\n")
 
 

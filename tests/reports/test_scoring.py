@@ -3,6 +3,8 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import special, stats
 from sklearn.metrics import roc_auc_score
 
@@ -10,7 +12,7 @@ from covbench.reports import Tables
 from covbench.reports.comparisons import comparisons
 from covbench.reports.estimates import estimate
 from covbench.reports.metrics import classification
-from covbench.reports.tables import read_columns
+from covbench.reports.tables import csv_text, read_columns
 
 
 def auc(slices):
@@ -130,6 +132,12 @@ def test_a_full_board_keeps_its_holm_families_small(predictions):
     assert set(found.sort_index().loc[(["auc", "brier"], "shortcut"), "rival"]) == {"shortcut-2"}
     for pairs in families.values():
         assert pairs["p_adjusted"].min() == pytest.approx(min(1, len(pairs) * pairs["p"].min()))
+
+
+@given(st.lists(st.floats(), max_size=8))
+def test_numbers_are_written_as_pandas_writes_them(numbers):
+    table = pd.DataFrame({"double": [*numbers, 1e-5, 1e16, np.nan], "single": np.float32(0.1)})
+    assert csv_text(table) == table.to_csv(index=False, lineterminator="\n")
 
 
 def test_text_survives_the_csv_file_and_is_no_formula(tmp_path):
