@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import pandas as pd
 from pydantic import BaseModel
+from threadpoolctl import threadpool_limits
 
 from ..datamodules.cache import digest, file_digest
 from ..reports.claims import judge_claims
@@ -82,8 +83,10 @@ class SavedBoard:
         return self.planned.model_copy(update={"rows": rows}), scored.section()
 
     def score(self, board: Board, gathered: Tables) -> tuple[Board, Section]:
-        tables = trace_curves(board, judge_claims(board, score_board(board, gathered)))
-        scored = Scored.of(self.key, board, make_section(board, tables, self.budget))
+        # On such small products more threads mostly wait, and their number moves the last digits.
+        with threadpool_limits(1, "blas"):
+            tables = trace_curves(board, judge_claims(board, score_board(board, gathered)))
+            scored = Scored.of(self.key, board, make_section(board, tables, self.budget))
         self.folder.write(self._file, scored.model_dump_json())
         return board, scored.section()
 

@@ -8,10 +8,13 @@ import sys
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
 
 from covbench.benchmark import InputError, scored
 from covbench.benchmark.reporting import publish, refresh, report
-from covbench.benchmark.run_folder import REPORTS
+from covbench.benchmark.run_folder import REPORTS, RunFolder
+from covbench.reports import Board, Tables
+from covbench.reports.manifest import Row
 
 MODEL = "resnet34-scratch"
 
@@ -74,6 +77,19 @@ def test_a_report_that_was_edited_or_deleted_comes_back(part_of, name):
         damage()
         publish(folder, folder.manifest())
         assert reports(folder) == before
+
+
+def test_not_a_digit_depends_on_the_number_of_threads(predictions, tmp_path):
+    keys = {"suite": "s", "dataset": "d", "split": "patient"}
+    board = Board(**keys, protocol="cross-validation", rows={"m": Row(title="")})
+    tables = Tables(predictions=predictions({"m": 1}, patients=1100)).assign(**keys)
+
+    def results(threads):
+        with threadpool_limits(threads):
+            _, section = scored.SavedBoard(RunFolder(tmp_path), board, "quick").score(board, tables)
+        return section.tables.results
+
+    pd.testing.assert_frame_equal(results(1), results(2), check_exact=True)
 
 
 def test_a_changed_record_changes_the_results(part_of):
