@@ -85,7 +85,7 @@ class Entrants:
             position=list(suite.methods).index(name),
             shortcut=entry.shortcut,
             settings=settings,
-            changed=[key for key in changed if key in settings],
+            changed=[key for key, value in changed.items() if key in settings or value],
             seed=self.request.seed,
             hardware=str(self.hardware),
             libraries=library_versions(),

@@ -100,6 +100,13 @@ def test_a_method_that_the_phantom_makes_a_twin_of_another_is_left_out():
     assert list(planned.trials) == ["nia-network"]
 
 
+def test_a_checkpoint_is_recorded_as_set_but_not_its_path(tmp_path):
+    (file := tmp_path / "secret.pth").touch()
+    planned = plan(suite="chexnet", methods=["resnet34-scratch"], overrides=[f"checkpoint={file}"])
+    row = planned.boards[0].board.rows["resnet34-scratch"]
+    assert (row.changed, "secret" in row.model_dump_json()) == (["checkpoint"], False)
+
+
 def test_a_protocol_setting_reaches_the_suites_that_have_it_and_is_recorded():
     overrides = ["protocol.folds=5", "protocol.seed=20240101"]
     planned = plan(suite="all", methods=["joint", "resnet34-scratch"], overrides=overrides).boards
