@@ -63,11 +63,13 @@ def _show_audits(boards: Sequence[PlannedBoard]) -> None:
     for planned in boards:
         own = {finding.sentence: finding for finding in planned.layout.findings}
         findings[planned.board.dataset] = findings.get(planned.board.dataset, {}) | own
+    shown: list[Finding] = []
     for dataset, found in findings.items():
-        if found:
+        if new := [finding for finding in found.values() if finding not in shown]:
             console.print(f"Audit of {dataset}; the run's audit.csv lists every file")
-        for finding in found.values():
+        for finding in new:
             show_finding(finding, most_sets=2)
+        shown += new
 
 
 def _trials_by_line(planned: PlannedBoard) -> dict[str, set[str]]:

@@ -74,6 +74,9 @@ def train(
             device=device,
             precision=precision,
         )
+    except KeyboardInterrupt:
+        typer.echo("Stopped. No model was saved.", err=True)
+        raise
     except FloatingPointError as error:
         typer.secho(f"Training failed: {error}.", err=True, fg="red")
         raise typer.Exit(FAILED) from None
