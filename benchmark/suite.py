@@ -33,7 +33,7 @@ class Entry(BaseModel, frozen=True, extra="forbid"):
     default_on: tuple[Data, ...] = ("real", "phantom")
     """The data on which it runs without being named in `--methods`."""
     shortcut: bool = False
-    """Whether it is a baseline that cannot see disease. These run whenever their suite does."""
+    """Whether it is a baseline not meant to see disease. These run whenever their suite does."""
 
 
 SHORTCUTS = {

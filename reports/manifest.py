@@ -36,7 +36,7 @@ class Row(BaseModel, frozen=True):
     position: int = 0
     """Its place in the suite. The first is the one that the others are tested against."""
     shortcut: bool = False
-    """Whether it is a baseline that cannot see disease, which every model has to beat."""
+    """Whether it is a baseline not meant to see disease, which every model has to beat."""
     settings: dict[str, Any] = {}
     changed: list[str] = []
     """The settings that the user set. One that names a file is not among `settings`."""

@@ -43,7 +43,7 @@ class Overview(NamedTuple):
     def of(cls, panels: list[Panel]) -> "Overview":
         asked: dict[str, list[str]] = {
             "Is the best model's lead real?": [p.lead.kind for p in panels if p.lead],
-            "Does it beat shortcuts that cannot see disease?": [
+            "Does it beat shortcuts, such as picture size alone?": [
                 panel.shortcut.kind for panel in panels if panel.shortcut
             ],
         }

@@ -54,7 +54,9 @@ def guessed_patients(cohort: Screened) -> Iterator[Finding]:
             "Patient IDs are missing, so patients are inferred. A real patient may still lie on "
             "both sides of a split."
         )
-        yield from Finding.of("inferred-patients", sentence, _sets(cohort.slices, "patient"))
+        slices = cohort.slices
+        guessed = slices[slices["known_as"].str.len() == 0] if "known_as" in slices else slices
+        yield from Finding.of("inferred-patients", sentence, _sets(guessed, "patient"))
     if cohort.grouping == "slice":
         sentence = (
             "Patient IDs are missing and cannot all be inferred, so any split is by slice and "

@@ -5,6 +5,8 @@ import pytest
 
 from covbench.datamodules import phantom_cohort
 from covbench.datamodules.audit.auditing import audit
+from covbench.datamodules.audit.leaks import guessed_patients
+from covbench.datamodules.cohort import Cohort
 from covbench.datamodules.patients import groups, with_patients
 
 
@@ -35,6 +37,18 @@ def test_hidden_patients_are_kept_whole(short_scans):
     assert parted(short_scans, inferred) == 0
     assert inferred.slices["patient"].nunique() >= 10
     assert "inferred-patients" in [finding.kind for finding in audit(inferred)]
+
+
+def test_the_audit_lists_only_the_patients_that_were_inferred(short_scans, long_scans):
+    def known_as(cohort, ids):
+        return replace(cohort, slices=cohort.slices.assign(known_as=ids))
+
+    known = known_as(long_scans, [(each,) for each in long_scans.slices["patient"]])
+    unknown = known_as(with_patients(hidden(short_scans)), [()] * len(short_scans))
+    both = Cohort.join([replace(known, name="known"), replace(unknown, name="unknown")])
+    (finding,) = guessed_patients(both)
+    listed = [file.image for each in finding.sets for file in each.files]
+    assert sorted(listed) == sorted("unknown/" + short_scans.slices["image"])
 
 
 def test_a_long_scan_whose_label_changes_is_one_patient(long_scans):

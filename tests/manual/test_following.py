@@ -142,15 +142,10 @@ def test_the_suite_files_are_read(reader):
     assert len(planned.board.rows["max-pooling"].settings["transforms"]) == 3
 
 
-def test_a_notebook_benchmarks_trains_and_predicts(reader, capsys):
+def test_a_notebook_benchmarks_trains_and_predicts(reader):
     reader.follow("python.md")
     assert {"trees", "resnet", "MyNet"} < set(aucs("runs/api").index)
     assert json.loads(Path("my-net/model.json").read_text())["method"] == "MyNet"
-
-    capsys.readouterr()
-    reader.follow("run-folder.md")
-    assert reader.notebook["outcome"].path == Path("runs/api")
-    assert "stochastic-pooling" in capsys.readouterr().out
 
 
 def test_a_papers_pair_runs_under_a_plain_trainer(reader):

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pandas as pd
@@ -32,6 +33,10 @@ def test_every_command_is_one_that_covbench_takes():
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         assert command.make_context("covbench", words).params
+
+
+def test_the_version_is_the_installed_one(covbench):
+    assert covbench("--version").stdout == f"covbench {metadata.version('covbench')}\n"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
