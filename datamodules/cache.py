@@ -23,14 +23,14 @@ Pixels = NDArray[np.uint8]
 def folder(name: str) -> Path:
     """Return a folder of the cache. It holds patient images, so only its owner may read it."""
     root = Path(
-        os.environ.get("COVBENCH_CACHE") or _writable(platformdirs.user_cache_path("covbench"))
+        os.environ.get("COVBENCH_CACHE") or writable(platformdirs.user_cache_path("covbench"))
     )
     (root / name).mkdir(mode=0o700, parents=True, exist_ok=True)
     return root / name
 
 
 @cache
-def _writable(usual: Path) -> Path:
+def writable(usual: Path) -> Path:
     """Return the usual folder or, under a read-only home, a private one among temporary files."""
     with suppress(OSError):
         usual.mkdir(parents=True, exist_ok=True)

@@ -37,8 +37,9 @@ def write_cohort(cohort: Cohort, out: Path) -> None:
     unknown = slices["known_as"].map(len) == 0
     manifest.loc[unknown, "patient"] = ""
     if cohort.level == "slice":
-        # It would make labels the scan's, so it stays only where nothing else holds one together.
-        manifest.loc[~unknown | slices["patient"].str.startswith(GUESSED), "scan"] = ""
+        # `scan` would make the labels the scan's. This only stands in for a patient.
+        stands_in = unknown & ~slices["patient"].str.startswith(GUESSED)
+        manifest["part of"] = manifest.pop("scan").where(stands_in, "")
     manifest["label"] = manifest["label"].replace(str(UNLABELLED), "")
     # A spreadsheet would run these cells as formulas.
     manifest = manifest.replace(r"^([=+\-@\t\r'])", r"'\1", regex=True)

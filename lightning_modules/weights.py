@@ -13,6 +13,8 @@ from pydantic import AfterValidator
 from timm.models._pretrained import PretrainedCfg
 from torchvision.models import GoogLeNet_Weights
 
+from ..datamodules.cache import writable
+
 huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
 
 GOOGLENET = "googlenet"
@@ -57,7 +59,7 @@ def fetched(address: str, download: bool, name: str, remedy: str = "") -> Path:
 
 def _from_address(address: str, download: bool, name: str, remedy: str) -> Path:
     path = Path(pooch.os_cache("covbench"), "weights", address.rpartition("/")[2])
-    if path.exists():
+    if path.exists() or (path := writable(path.parent) / path.name).exists():
         return path
     if not download:
         raise NotDownloadedError(address)
@@ -81,14 +83,19 @@ def imagenet_file(backbone: str, download: bool = True) -> Path:
 
 
 def _from_hub(repository: str, download: bool) -> Path:
-    name = "model.safetensors"
-    if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, name), str):
-        return Path(cached)
+    name, usual = "model.safetensors", Path(huggingface_hub.constants.HF_HUB_CACHE)
+    for folder in (usual, writable(usual)):
+        if isinstance(
+            kept := huggingface_hub.try_to_load_from_cache(repository, name, folder), str
+        ):
+            return Path(kept)
     if not download:
         raise NotDownloadedError(repository)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    # That way of downloading keeps files of its own beside the usual folder.
+    huggingface_hub.constants.HF_HUB_DISABLE_XET |= folder != usual
     try:
-        return Path(huggingface_hub.hf_hub_download(repository, name))
+        return Path(huggingface_hub.hf_hub_download(repository, name, cache_dir=folder))
     except Exception as error:  # Which ones depends on the hub's HTTP library of the day.
         raise WeightsError(
             f"the ImageNet weights {repository} could not be downloaded from huggingface.co "

@@ -61,7 +61,6 @@ def run(
     """Train and score the methods of a suite, and write a leaderboard."""
     from .. import terminal
     from ..plan import make_plan
-    from ..printing import console
     from ..runner import execute, pending_trials
 
     request = Request(
@@ -92,8 +91,9 @@ def run(
         wandb=wandb,
         dry_run=dry_run,
     )
-    with console.status("Reading and auditing the data, and fetching any weights"):
-        plan = make_plan(request)
+    if data:
+        typer.echo("Reading and auditing the data. The first time, that can take minutes.")
+    plan = make_plan(request)
     if dry_run:
         terminal.show_plan(plan, pending_trials(plan))
         return

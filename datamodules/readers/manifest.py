@@ -1,5 +1,6 @@
 """A sheet whose rows name slices, volumes or folders."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from .decoder import Decoder
@@ -36,6 +37,7 @@ def manifest_entries(
         for scan in scans:
             entry = Entry(scan, is_whole(scan) and (is_folder or len(scan) > 1), row.where)
             entry.patient, entry.site, entry.split = cells.values()
+            entry.part_of = row.cells.get("part of", "")
             entry.unit = entry.unit or (entry.file.folder if is_folder else "")
             entry.give_label(row.label, row.where, findings)
             entry.mask = masks[0] if shares_mask else by_stem.get(entry.file.stem)
@@ -43,7 +45,7 @@ def manifest_entries(
                 cause = f"no mask in its folder is named like {entry.file.name}"
                 findings.refuse(row.where, f"{cause}. Give each slice a row, or one NIfTI mask.")
             entries.append(entry)
-    _gather_scans(entries, {row.where: row.cells.get("scan", "") for row, _, _ in listed})
+    _gather_scans(entries, {row.where: row.cells.get("scan", "") for row, _, _ in listed}, findings)
     return entries
 
 
@@ -86,14 +88,30 @@ def _distinct(
     return distinct
 
 
-def _gather_scans(entries: Sequence[Entry], scan_of_row: dict[str, str]) -> None:
+def _gather_scans(
+    entries: Sequence[Entry], scan_of_row: dict[str, str], findings: Findings
+) -> None:
     """Let a `scan` column join slices into scans, unless their labels are evidently their own."""
     slices = [entry for entry in entries if not entry.unit and scan_of_row[entry.row]]
-    scans = grouped(slices, lambda entry: (entry.patient, scan_of_row[entry.row]))
-    labelled_whole = all(len({entry.label for entry in scan}) == 1 for scan in scans.values())
-    for entry in slices:
-        name = f"{entry.patient}/{scan_of_row[entry.row]}"
+    by_site = grouped(slices, lambda entry: (entry.site.casefold(), scan_of_row[entry.row]))
+    sites_with = Counter(name for _, name in by_site)
+    names = {}
+    for (site, name), alike in by_site.items():
+        _share_patient(alike, findings)
+        owner = site if sites_with[name] > 1 else ""
+        names |= {entry: f"{entry.patient or owner}/{name}" for entry in alike}
+    labelled_whole = len({(names[e], e.label) for e in slices}) == len({*names.values()})
+    for entry, name in names.items():
         if labelled_whole:
             entry.unit = name
         elif not entry.patient:
             entry.part_of = name
+
+
+def _share_patient(alike: Sequence[Entry], findings: Findings) -> None:
+    """Give the slices of a scan the patient that only some of its rows name."""
+    patients = {entry.patient for entry in alike} - {""}
+    for entry in (entry for entry in alike if patients and not entry.patient):
+        if len(patients) > 1:
+            findings.refuse(entry.row, "has no patient, and several have such a scan. Name one.")
+        entry.patient = min(patients)

@@ -24,6 +24,7 @@ COLUMNS = {
     "accession": ("acc(ession)?(id|no|nr|num|number)?",),
     "folder": ("(patient|series|study)?(folder|dir|directory)(name)?",),
     "scan": ("scan(id)?",),
+    "part of": ("partof",),
     "label": (
         "label",
         "labels|class|diagnos(is|e)|dx|target|(is|has)?covid(19)?(status|label|result|positive)?"

@@ -106,6 +106,15 @@ def test_published_weights_are_downloaded_once_and_only_when_asked(server, chexn
     assert CheXNetSettings().weights_file(download=False).exists()
 
 
+def test_weights_are_downloaded_under_a_read_only_home(server, chexnet, monkeypatch, tmp_path):
+    (home := tmp_path / "file").touch()  # Not even root can make a folder below a file.
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setitem(chestxray14.ADDRESSES, "chexnet", f"{server}/model.pth.tar")
+    assert CheXNetSettings().weights_file().read_bytes() == chexnet[0].read_bytes()
+    assert CheXNetSettings().weights_file(download=False).is_relative_to(tmp_path)
+
+
 def test_weights_that_are_gone_give_the_remedy(server, monkeypatch):
     monkeypatch.setitem(chestxray14.ADDRESSES, "chexnet", f"{server}/gone.pth.tar")
     with pytest.raises(WeightsError, match="--set checkpoint=FILE"):

@@ -168,6 +168,34 @@ def test_a_scan_whose_slices_differ_in_label_stays_on_one_side_of_a_split(make, 
         assert (cohort.level, cohort.grouping) == ("slice", "inferred")
 
 
+def test_a_converted_scan_with_one_label_and_no_patient_keeps_its_slices(make, tmp_path):
+    make.pngs(tmp_path, *(f"{number}.png" for number in range(5)))
+    lines = "image,label,scan,patient", "0.png,0,a,p", "1.png,1,a,p", "2.png,0,b,", "3.png,0,b,"
+    (tmp_path / "manifest.csv").write_text("\n".join([*lines, "4.png,0,b,"]))
+    write_cohort(read_cohorts(tmp_path)[0], tmp_path / "converted")
+    (cohort,) = read_cohorts(tmp_path / "converted", Options(slices=2))
+    assert (groups(cohort).tolist(), cohort.level) == ([0, 0, 1, 1, 1], "slice")
+
+
+@pytest.mark.parametrize("labels", ["0011", "0101"])
+@pytest.mark.parametrize(
+    "columns", [("patient", "a,p", "a,", "b,", "b,q"), ("site", "1,x", "1,x", "1,y", "1,y")]
+)
+def test_a_scan_is_told_by_its_site_and_needs_its_patient_once(make, tmp_path, columns, labels):
+    make.pngs(tmp_path, *(f"{number}.png" for number in range(4)))
+    lines = map("{}.png,{},{}".format, range(4), labels, columns[1:])
+    (tmp_path / "manifest.csv").write_text("\n".join([f"image,label,scan,{columns[0]}", *lines]))
+    assert groups(read_cohorts(tmp_path)[0]).tolist() == [0, 0, 1, 1]
+
+
+def test_a_slice_of_a_scan_that_two_patients_have_needs_its_patient(make, tmp_path):
+    make.pngs(tmp_path, "0.png", "1.png", "2.png")
+    text = "image,label,scan,patient\n0.png,0,1,p\n1.png,0,1,\n2.png,1,1,q"
+    (tmp_path / "manifest.csv").write_text(text)
+    with pytest.raises(DataError, match="row 3: has no patient"):
+        read_cohorts(tmp_path)
+
+
 def lesion(marked=True):
     mask = np.zeros((12, 16))
     mask[3:9, 4:8] = marked
