@@ -95,7 +95,7 @@ def _gather_scans(
     slices = [entry for entry in entries if not entry.unit and scan_of_row[entry.row]]
     by_site = grouped(slices, lambda entry: (entry.site.casefold(), scan_of_row[entry.row]))
     sites_with = Counter(name for _, name in by_site)
-    names = {}
+    names: dict[Entry, str] = {}
     for (site, name), alike in by_site.items():
         _share_patient(alike, findings)
         owner = site if sites_with[name] > 1 else ""
