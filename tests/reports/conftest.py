@@ -1,5 +1,4 @@
 import shutil
-import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -63,8 +62,7 @@ def released(tmp_path_factory):
     To keep it small, it has few methods, rounded scores and no faint boxes.
     """
     folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
-        archive.extractall(folder, filter="data")
+    shutil.unpack_archive(Path(__file__).with_name("format-1.tar.xz"), folder)
     return folder
 
 

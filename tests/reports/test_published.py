@@ -1,7 +1,7 @@
 """The results that the repository publishes follow from the predictions that it publishes."""
 
 import re
-import tarfile
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -12,8 +12,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_the_published_tables_are_rebuilt_from_the_published_trials(tmp_path):
-    with tarfile.open(ROOT / "results/public-ct.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(ROOT / "results/public-ct.tar.xz", tmp_path)
     outcome = report(tmp_path / "public-ct")
     assert {board.origin for board in outcome.manifest.boards} == {"public"}
     for name in ("results.csv", "claims.csv"):
