@@ -5,7 +5,6 @@ import gc
 import importlib
 import pkgutil
 import sys
-from importlib import metadata
 from typing import Annotated
 
 import typer
@@ -29,6 +28,8 @@ for found in pkgutil.iter_modules(commands.__path__):
 
 def _show_version(asked: bool) -> None:
     if asked:
+        from importlib import metadata
+
         typer.echo(f"covbench {metadata.version('covbench')}")
         raise typer.Exit
 

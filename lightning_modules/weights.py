@@ -84,15 +84,14 @@ def imagenet_file(backbone: str, download: bool = True) -> Path:
 
 def _from_hub(repository: str, download: bool) -> Path:
     name, usual = "model.safetensors", Path(huggingface_hub.constants.HF_HUB_CACHE)
-    for folder in (usual, writable(usual)):
-        if isinstance(
-            kept := huggingface_hub.try_to_load_from_cache(repository, name, folder), str
-        ):
+    folder = writable(usual)
+    for each in (usual, folder):
+        if isinstance(kept := huggingface_hub.try_to_load_from_cache(repository, name, each), str):
             return Path(kept)
     if not download:
         raise NotDownloadedError(repository)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    # That way of downloading keeps files of its own beside the usual folder.
+    # Xet downloads keep files of its own beside the usual folder.
     huggingface_hub.constants.HF_HUB_DISABLE_XET |= folder != usual
     try:
         return Path(huggingface_hub.hf_hub_download(repository, name, cache_dir=folder))
